@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(tcc-kernel VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(cmake/Llvm.cmake)
+
+# Assertions stay on in every build: a wrong kernel is worse than a stopped compile.
+set(TCC_OPTIMIZE "-O2" CACHE STRING "Optimisation flag for the project's own code")
+add_compile_options(${TCC_OPTIMIZE} -g -Wall -Wextra -Werror -ffunction-sections -fdata-sections)
+add_compile_definitions(_GNU_SOURCE TCC_VERSION="${PROJECT_VERSION}")
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+include_directories(SYSTEM ${LLVM_PREFIX}/include)
+
+# Makes the object library tcc_NAME from every C file under the current folder, and any more that are named.
+function(tcc_component name)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+    add_library(tcc_${name} OBJECT ${sources} ${ARGN})
+endfunction()
+
+add_subdirectory(ir)

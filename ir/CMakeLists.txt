@@ -1,0 +1,2 @@
+tcc_component(ir)
+target_link_libraries(tcc_ir PUBLIC llvm -l:libutf8proc.a)

@@ -1,0 +1,73 @@
+#include "ir/arena.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define obstack_chunk_alloc malloc
+#define obstack_chunk_free free
+
+enum { CHUNK_BYTES = 64 << 10 };
+
+void arena_initialize(Arena *arena) {
+    obstack_begin(&arena->stack, CHUNK_BYTES);
+}
+
+void arena_deinitialize(Arena *arena) {
+    obstack_free(&arena->stack, NULL);
+}
+
+void *arena_alloc(Arena *arena, size_t size) {
+    return memset(obstack_alloc(&arena->stack, size), 0, size);
+}
+
+void *arena_copy(Arena *arena, const void *bytes, size_t size) {
+    return obstack_copy0(&arena->stack, size ? bytes : "", size);
+}
+
+char *arena_vprintf(Arena *arena, const char *format, va_list args) {
+    obstack_vprintf(&arena->stack, format, args);
+    obstack_1grow(&arena->stack, '\0');
+    return obstack_finish(&arena->stack);
+}
+
+char *arena_printf(Arena *arena, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    char *text = arena_vprintf(arena, format, args);
+    va_end(args);
+    return text;
+}
+
+void *arena_reserve(Arena *arena, void *items, int count, int *capacity, size_t item_size) {
+    if (count < *capacity)
+        return items;
+    *capacity = count ? 2 * count : 4;
+    void *larger = arena_alloc(arena, *capacity * item_size);
+    return count ? memcpy(larger, items, count * item_size) : larger;
+}
+
+static char *text_extend(Text *text, size_t length) {
+    if (text->length + length >= text->capacity) {
+        text->capacity = 2 * (text->length + length) + 32;
+        char *larger = arena_alloc(text->arena, text->capacity);
+        text->chars = text->length ? memcpy(larger, text->chars, text->length) : larger;
+    }
+    text->length += length;
+    text->chars[text->length] = '\0';
+    return text->chars + text->length - length;
+}
+
+void text_append(Text *text, const char *chars, size_t length) {
+    memcpy(text_extend(text, length), length ? chars : "", length);
+}
+
+void text_printf(Text *text, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    size_t length = vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    va_start(args, format);
+    vsnprintf(text_extend(text, length), length + 1, format, args);
+    va_end(args);
+}

@@ -1,0 +1,47 @@
+/* One kernel as MLIR: a func.func whose body has structured control flow only.
+ * The tt dialect is not registered with MLIR, which the C API cannot do well; ops.def describes its ops. */
+#pragma once
+
+#include "ir/diag.h"
+#include "ir/ops.h"
+#include "ir/types.h"
+
+/* A parameter that the compiled kernel receives at run time. */
+typedef struct IrParam {
+    const char *name;
+    MlirType type;
+    int divisibility; /* a power of two that divides the integer, or the pointer's address */
+    bool measured;    /* `divisibility` comes from a real argument, so there is no more to hope for */
+} IrParam;
+
+typedef struct Ir {
+    Arena *arena;
+    Diags *diags;
+    MlirContext context;
+    MlirOperation kernel; /* null until ir_create_kernel */
+    const char *name;
+    VEC(IrParam) params;
+    MlirIdentifier op_names[OP_COUNT];
+} Ir;
+
+void ir_initialize(Ir *ir, Diags *diags);
+void ir_deinitialize(Ir *ir);
+
+/* Returns the empty body, whose arguments are the parameters. The caller ends it with OP_RETURN. */
+MlirBlock ir_create_kernel(Ir *ir, const char *name, MlirLocation location, const IrParam *params, int count);
+
+/* Code inlined from a call has `mlirLocationCallSiteGet(own location, location of the call)`. */
+MlirLocation ir_location(const Ir *ir, Span span);
+/* The innermost place in the user's own code. */
+Span ir_location_span(const Ir *ir, MlirLocation location);
+/* These report at an op's source line, with the chain of inlined calls. ir_error returns false. */
+bool ir_error(const Ir *ir, MlirOperation op, const char *format, ...) PRINTF_LIKE(3, 4);
+void ir_warning(const Ir *ir, MlirOperation op, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Checks the rules of ops.def, upstream's rules, and that definitions come before uses. A failure is a bug in
+ * the compiler, and is reported as one that `stage` made. */
+bool ir_verify(const Ir *ir, const char *stage);
+
+/* Text that mlir-opt reads with --allow-unregistered-dialect. */
+const char *ir_print(const Ir *ir);
+const char *ir_print_type(const Ir *ir, MlirType type);

@@ -1,0 +1,68 @@
+/* Writing one thread's LLVM IR: the state and the short-hands that every part of emission uses. */
+#pragma once
+
+#include "lowering/lower.h"
+
+#include <llvm-c/Core.h>
+
+enum { ADDRESS_SPACE_GLOBAL = 1, ADDRESS_SPACE_SHARED = 3 };
+
+typedef struct Code {
+    Ir *ir;
+    const LowerOptions *options;
+    const Target *target;
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMValueRef function;
+    LLVMBuilderRef builder;
+} Code;
+
+/* fp8 is held as i8, and a pointer is in the global address space. */
+LLVMTypeRef code_type(const Code *code, Scalar scalar);
+LLVMTypeRef code_int_type(const Code *code, int bits);
+LLVMTypeRef code_void_type(const Code *code);
+LLVMValueRef code_int(const Code *code, int bits, uint64_t value);
+LLVMValueRef code_i32(const Code *code, uint32_t value);
+/* Of the same type as `like`. */
+LLVMValueRef code_int_like(LLVMValueRef like, uint64_t value);
+
+LLVMValueRef code_binary(const Code *code, LLVMOpcode opcode, LLVMValueRef x, LLVMValueRef y);
+/* An integer operation with a constant, left out where it would change nothing. */
+LLVMValueRef code_with(const Code *code, LLVMOpcode opcode, LLVMValueRef x, uint64_t constant);
+LLVMValueRef code_compare(const Code *code, LLVMIntPredicate predicate, LLVMValueRef x, uint64_t constant);
+LLVMValueRef code_select(const Code *code, LLVMValueRef condition, LLVMValueRef x, LLVMValueRef y);
+/* For predicates, where NULL means always. */
+LLVMValueRef code_both(const Code *code, LLVMValueRef x, LLVMValueRef y);
+/* Keeps the bits, between any integers, floats, vectors and pointers; zero-extends or truncates. */
+LLVMValueRef code_reinterpret(const Code *code, LLVMValueRef x, LLVMTypeRef type);
+/* A vector of the values, or the value itself if there is one. */
+LLVMValueRef code_vector(const Code *code, const LLVMValueRef *values, int count);
+/* Member `index` of a vector or struct, or the value itself if it is neither. */
+LLVMValueRef code_member(const Code *code, LLVMValueRef value, int index);
+
+/* Calls a function or an intrinsic, declared on first use from the types given. */
+LLVMValueRef code_call(const Code *code, const char *name, LLVMTypeRef result, int count, LLVMValueRef *args);
+/* The same for an intrinsic such as "llvm.fma", which is overloaded on its first argument's type. */
+LLVMValueRef code_call_overloaded(const Code *code, const char *name, int count, LLVMValueRef *args);
+
+typedef enum AsmKind {
+    ASM_PURE,    /* may be merged, moved and deleted */
+    ASM_ORDERED, /* stays in order with every other effect, and under the same control flow */
+} AsmKind;
+
+LLVMValueRef code_asm(const Code *code, AsmKind kind, const char *text, const char *constraints,
+                      LLVMTypeRef result, int count, LLVMValueRef *args);
+
+LLVMBasicBlockRef code_new_block(const Code *code, const char *name);
+/* A variable of the kernel. It ends up in a register if it is only loaded and stored whole. */
+LLVMValueRef code_variable(const Code *code, LLVMTypeRef type);
+
+/* Code between these two runs only where `condition` holds. NULL means always, and makes no branch. */
+typedef struct Branch {
+    LLVMBasicBlockRef from, taken, join;
+} Branch;
+
+Branch code_if(const Code *code, LLVMValueRef condition);
+void code_end_if(const Code *code, Branch *branch);
+/* Straight after code_end_if: `inside` if the branch was taken, else `otherwise`. */
+LLVMValueRef code_merge(const Code *code, const Branch *branch, LLVMValueRef inside, LLVMValueRef otherwise);

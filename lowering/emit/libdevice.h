@@ -1,0 +1,8 @@
+/* The vendor's library of mathematical functions, which tt.extern_elementwise calls. */
+#pragma once
+
+#include "lowering/emit/code.h"
+
+/* Links in the functions that the module calls, marked for inlining. `out_linked` says whether there were
+ * any. */
+bool libdevice_link(Code *code, bool *out_linked);

@@ -1,0 +1,35 @@
+/* From block IR to GPU code. */
+#pragma once
+
+#include "ir/ir.h"
+#include "lowering/launch_plan.h"
+#include "lowering/target.h"
+
+#include <llvm-c/Types.h>
+
+typedef struct LowerOptions {
+    const Target *target;
+    int num_warps;     /* a power of two whose threads fit the target */
+    int num_stages;    /* at least 1 */
+    int max_registers; /* 0 for no limit */
+    bool fuse_multiply_add;
+    bool use_guard;   /* the launcher follows the plan, so the code may rely on a guard and on tensor maps */
+    bool line_info;   /* LLVM instructions carry their source lines */
+    bool check_facts; /* the kernel asserts every fact that the address analysis inferred */
+    bool verify_each; /* verify the IR after every pass, not only after the last */
+    const char *libdevice_path;                                        /* NULL if it was not found */
+    void (*after_pass)(void *context, const char *pass, const Ir *ir); /* optional */
+    void *after_pass_context;
+} LowerOptions;
+
+/* The stages, in order. Each reports what goes wrong to the IR's diagnostics, and returns false or NULL. */
+
+/* Gives the block IR that `--emit block` shows. */
+bool lower_simplify(Ir *ir, const LowerOptions *options);
+/* Gives the layout IR, in which every decision has been made. */
+bool lower_plan(Ir *ir, const LowerOptions *options, LaunchPlan *out_plan);
+/* Gives optimised per-thread code, for the back end or the simulator. The caller owns the module.
+ * Its one external function is the kernel, and shared memory is the external array `shared_memory`. */
+LLVMModuleRef lower_emit(Ir *ir, const LowerOptions *options, const LaunchPlan *plan, LLVMContextRef context);
+/* Gives assembly text in the IR's arena, headed by the plan as a comment. The module is spent afterwards. */
+const char *lower_assemble(Ir *ir, const LowerOptions *options, const LaunchPlan *plan, LLVMModuleRef module);

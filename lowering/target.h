@@ -1,0 +1,31 @@
+/* A target is a table of facts and a few hooks. Nothing else in the compiler asks which vendor it is. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum TargetFeature {
+    FEATURE_ASYNC_COPY = 1 << 0,   /* global to shared memory without registers */
+    FEATURE_LOAD_MATRIX = 1 << 1,  /* ldmatrix */
+    FEATURE_STORE_MATRIX = 1 << 2, /* stmatrix */
+    FEATURE_TENSOR_COPY = 1 << 3,  /* TMA and mbarriers */
+    FEATURE_WARP_REDUCE = 1 << 4,  /* one instruction reduces 32-bit integers over a warp */
+    FEATURE_TF32 = 1 << 5,         /* fp32 dots default to tf32 */
+} TargetFeature;
+
+typedef struct Target {
+    const char *name;    /* as users write it: sm_90 */
+    const char *backend; /* as Triton names it: cuda */
+    int generation;      /* 90 for sm_90 */
+    const char *triple, *cpu, *cpu_features;
+    int warp_size;
+    int max_threads;      /* in one program */
+    int max_shared_bytes; /* for one program */
+    unsigned features;
+    const struct MatrixInstruction *const *matrix_instructions; /* best first; ends with NULL */
+    const struct TargetHooks *hooks;
+} Target;
+
+/* NULL if there is none of that name. */
+const Target *target_find(const char *name);
+/* NULL past the last. */
+const Target *target_at(int index);
