@@ -23,6 +23,7 @@ typedef struct Target {
     unsigned features;
     const struct MatrixInstruction *const *matrix_instructions; /* best first; ends with NULL */
     const struct TargetHooks *hooks;
+    const struct ScalarHooks *scalar_hooks;
 } Target;
 
 /* NULL if there is none of that name. */

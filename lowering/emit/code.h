@@ -25,11 +25,21 @@ LLVMValueRef code_int(const Code *code, int bits, uint64_t value);
 LLVMValueRef code_i32(const Code *code, uint32_t value);
 /* Of the same type as `like`. */
 LLVMValueRef code_int_like(LLVMValueRef like, uint64_t value);
+LLVMValueRef code_float_like(LLVMValueRef like, double value);
+/* The size of an integer, a float, a pointer or a whole vector. */
+int code_bits(const Code *code, LLVMTypeRef type);
+/* 1 for anything but a vector. */
+int code_lanes(LLVMValueRef value);
+/* A vector of `element` as long as `like`, or `element` itself if `like` is no vector. */
+LLVMTypeRef code_type_like(LLVMValueRef like, LLVMTypeRef element);
 
 LLVMValueRef code_binary(const Code *code, LLVMOpcode opcode, LLVMValueRef x, LLVMValueRef y);
 /* An integer operation with a constant, left out where it would change nothing. */
 LLVMValueRef code_with(const Code *code, LLVMOpcode opcode, LLVMValueRef x, uint64_t constant);
 LLVMValueRef code_compare(const Code *code, LLVMIntPredicate predicate, LLVMValueRef x, uint64_t constant);
+LLVMValueRef code_compare_float(const Code *code, LLVMRealPredicate predicate, LLVMValueRef x,
+                                double constant);
+LLVMValueRef code_cast(const Code *code, LLVMOpcode opcode, LLVMValueRef x, LLVMTypeRef type);
 LLVMValueRef code_select(const Code *code, LLVMValueRef condition, LLVMValueRef x, LLVMValueRef y);
 /* For predicates, where NULL means always. */
 LLVMValueRef code_both(const Code *code, LLVMValueRef x, LLVMValueRef y);
@@ -44,6 +54,8 @@ LLVMValueRef code_member(const Code *code, LLVMValueRef value, int index);
 LLVMValueRef code_call(const Code *code, const char *name, LLVMTypeRef result, int count, LLVMValueRef *args);
 /* The same for an intrinsic such as "llvm.fma", which is overloaded on its first argument's type. */
 LLVMValueRef code_call_overloaded(const Code *code, const char *name, int count, LLVMValueRef *args);
+/* Attributes without a value, such as "noinline". */
+void code_set_attribute(LLVMValueRef function, const char *name);
 
 typedef enum AsmKind {
     ASM_PURE,    /* may be merged, moved and deleted */
