@@ -34,6 +34,8 @@ MlirOperation ir_create(IrBuilder *b, const OpSpec *spec);
 MlirOperation ir_emit_effect(IrBuilder *b, Opcode opcode, int count, const MlirValue *operands);
 /* An op with one result, on which the caller can set attributes. Never folds. */
 MlirOperation ir_emit_op(IrBuilder *b, Opcode opcode, MlirType type, int count, const MlirValue *operands);
+/* The result of such an op, once it has its attributes. If it folds, the op is gone. */
+MlirValue ir_finish(IrBuilder *b, MlirOperation op);
 /* An op with one result and no attribute. */
 MlirValue ir_emit(IrBuilder *b, Opcode opcode, MlirType type, int count, const MlirValue *operands);
 /* A detached block. Give it to an op, or destroy it with ir_discard_block. */
@@ -46,6 +48,7 @@ MlirValue ir_float(IrBuilder *b, MlirType type, double value);
 /* Also of pointers. */
 MlirValue ir_zero(IrBuilder *b, MlirType type);
 MlirValue ir_i32(IrBuilder *b, int32_t value);
+MlirValue ir_i64(IrBuilder *b, int64_t value);
 MlirValue ir_bool(IrBuilder *b, bool value);
 
 /* The result has the type of the first operand. */
@@ -62,6 +65,8 @@ MlirValue ir_cmpf(IrBuilder *b, FloatPredicate predicate, MlirValue x, MlirValue
 MlirValue ir_select(IrBuilder *b, MlirValue condition, MlirValue x, MlirValue y);
 
 MlirValue ir_make_range(IrBuilder *b, int start, int extent);
+/* `scalar`, in the shape and layout of `like`. */
+MlirValue ir_splat(IrBuilder *b, MlirValue scalar, MlirType like);
 /* Splats a scalar. A block gains leading axes and is stretched as in NumPy. */
 MlirValue ir_broadcast(IrBuilder *b, MlirValue x, const Shape *shape);
 /* Either side may be a scalar. */

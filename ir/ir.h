@@ -21,7 +21,6 @@ typedef struct Ir {
     MlirOperation kernel; /* null until ir_create_kernel */
     const char *name;
     VEC(IrParam) params;
-    MlirIdentifier op_names[OP_COUNT];
 } Ir;
 
 void ir_initialize(Ir *ir, Diags *diags);
@@ -29,6 +28,9 @@ void ir_deinitialize(Ir *ir);
 
 /* Returns the empty body, whose arguments are the parameters. The caller ends it with OP_RETURN. */
 MlirBlock ir_create_kernel(Ir *ir, const char *name, MlirLocation location, const IrParam *params, int count);
+
+/* NULL if `value` is not a parameter. */
+const IrParam *ir_param_of(const Ir *ir, MlirValue value);
 
 /* Code inlined from a call has `mlirLocationCallSiteGet(own location, location of the call)`. */
 MlirLocation ir_location(const Ir *ir, Span span);
@@ -45,3 +47,5 @@ bool ir_verify(const Ir *ir, const char *stage);
 /* Text that mlir-opt reads with --allow-unregistered-dialect. */
 const char *ir_print(const Ir *ir);
 const char *ir_print_type(const Ir *ir, MlirType type);
+/* A callback for MLIR's printers, which appends to a Text. */
+void ir_append_text(MlirStringRef piece, void *text);

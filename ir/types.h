@@ -51,6 +51,8 @@ MlirType ir_scalar_type(MlirContext context, Scalar scalar);
 MlirType ir_pointer_type(MlirType pointee);
 /* The element type itself if the rank is 0. */
 MlirType ir_block_type(MlirType element, const Shape *shape);
+/* A block type that also says where its elements live. */
+MlirType ir_encoded_type(MlirType element, const Shape *shape, MlirAttribute encoding);
 /* `like`, with its shape and layout, but other elements. */
 MlirType ir_with_element(MlirType like, MlirType element);
 
@@ -59,6 +61,7 @@ MlirType ir_element_type(MlirType type);
 MlirType ir_pointee_type(MlirType type);
 Scalar ir_type_scalar(MlirType type);
 Shape ir_type_shape(MlirType type);
+MlirAttribute ir_type_encoding(MlirType type);
 
 static inline MlirType ir_type(MlirValue value) {
     return mlirValueGetType(value);

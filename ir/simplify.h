@@ -1,0 +1,12 @@
+/* The general optimisations. MLIR's own passes will not merge, move or delete an op that is not registered.
+ */
+#pragma once
+
+#include "ir/ir.h"
+
+/* Folds, merges equal ops and removes dead code. */
+void ir_simplify(Ir *ir);
+/* Removes ops whose results nothing needs, and values that control flow carries to no purpose. */
+void ir_remove_dead_code(Ir *ir);
+/* Moves pure ops out of the loops in which they do not change. */
+void ir_hoist_invariants(Ir *ir);
