@@ -24,3 +24,4 @@ function(tcc_component name)
 endfunction()
 
 add_subdirectory(ir)
+add_subdirectory(lowering)

@@ -39,7 +39,7 @@ char *arena_vprintf(Arena *arena, const char *format, va_list args) PRINTF_LIKE(
     } while (0)
 /* `item` points at each element in turn. The array must not grow meanwhile. */
 #define VEC_EACH(item, vec)                                                                                  \
-    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+    for (__typeof__(&*(vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
 /* Returns `items`, or a larger copy if there is no room for one more. */
 void *arena_reserve(Arena *arena, void *items, int count, int *capacity, size_t item_size);

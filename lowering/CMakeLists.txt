@@ -1,0 +1,2 @@
+tcc_component(lowering)
+target_link_libraries(tcc_lowering PUBLIC llvm)

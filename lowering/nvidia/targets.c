@@ -1,0 +1,29 @@
+#include "ir/arena.h"
+#include "lowering/nvidia/nvidia.h"
+
+enum {
+    TURING = FEATURE_LOAD_MATRIX,
+    AMPERE = TURING | FEATURE_ASYNC_COPY | FEATURE_WARP_REDUCE | FEATURE_TF32,
+    BLACKWELL = AMPERE | FEATURE_STORE_MATRIX,
+    HOPPER = AMPERE | FEATURE_STORE_MATRIX | FEATURE_TENSOR_COPY,
+};
+
+#define NVIDIA(number, suffix, ptx, shared_kib, feature_set)                                                 \
+    {.name = "sm_" #number,                                                                                  \
+     .backend = "cuda",                                                                                      \
+     .generation = (number),                                                                                 \
+     .triple = "nvptx64-nvidia-cuda",                                                                        \
+     .cpu = "sm_" #number suffix,                                                                            \
+     .cpu_features = "+ptx" #ptx,                                                                            \
+     .warp_size = 32,                                                                                        \
+     .max_threads = 1024,                                                                                    \
+     .max_shared_bytes = (shared_kib) << 10,                                                                 \
+     .features = (feature_set)}
+
+/* Each asks for the oldest PTX that has what we use, so that older drivers can assemble it. */
+const Target nvidia_targets[] = {
+    NVIDIA(75, "", 78, 64, TURING),     NVIDIA(80, "", 78, 163, AMPERE),  NVIDIA(86, "", 78, 99, AMPERE),
+    NVIDIA(89, "", 84, 99, AMPERE),     NVIDIA(90, "a", 83, 227, HOPPER), NVIDIA(100, "", 86, 227, BLACKWELL),
+    NVIDIA(120, "", 87, 99, BLACKWELL),
+};
+const int nvidia_target_count = COUNT_OF(nvidia_targets);
