@@ -223,6 +223,25 @@ void code_set_attribute(LLVMValueRef function, const char *name) {
     LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute(function, name));
 }
 
+LLVMValueRef code_call_outlined(const Code *code, const char *name, FunctionBody *body, LLVMTypeRef result,
+                                int count, LLVMValueRef *args) {
+    if (!LLVMGetNamedFunction(code->module, name)) {
+        Code inner = *code;
+        inner.function = LLVMAddFunction(code->module, name, signature(result, count, args));
+        LLVMSetLinkage(inner.function, LLVMInternalLinkage);
+        static const char *const attributes[] = {"noinline", "nounwind", "willreturn", "memory"};
+        for (int i = 0; i < COUNT_OF(attributes); i++)
+            code_set_attribute(inner.function, attributes[i]);
+        inner.builder = LLVMCreateBuilderInContext(code->context);
+        LLVMPositionBuilderAtEnd(inner.builder, code_new_block(&inner, "entry"));
+        LLVMValueRef params[count + 1];
+        LLVMGetParams(inner.function, params);
+        LLVMBuildRet(inner.builder, body(&inner, params));
+        LLVMDisposeBuilder(inner.builder);
+    }
+    return code_call(code, name, result, count, args);
+}
+
 LLVMValueRef code_asm(const Code *code, AsmKind kind, const char *text, const char *constraints,
                       LLVMTypeRef result, int count, LLVMValueRef *args) {
     static const char *const attributes[][4] = {

@@ -54,6 +54,14 @@ LLVMValueRef code_member(const Code *code, LLVMValueRef value, int index);
 LLVMValueRef code_call(const Code *code, const char *name, LLVMTypeRef result, int count, LLVMValueRef *args);
 /* The same for an intrinsic such as "llvm.fma", which is overloaded on its first argument's type. */
 LLVMValueRef code_call_overloaded(const Code *code, const char *name, int count, LLVMValueRef *args);
+#define CODE_INTRINSIC(code, name, ...)                                                                      \
+    code_call_overloaded(code, name, COUNT_OF(((LLVMValueRef[]){__VA_ARGS__})), (LLVMValueRef[]){__VA_ARGS__})
+
+/* Gives the result of a pure function of its parameters. */
+typedef LLVMValueRef FunctionBody(const Code *code, const LLVMValueRef *params);
+/* Calls a function that is never inlined, and that `body` writes on first use. */
+LLVMValueRef code_call_outlined(const Code *code, const char *name, FunctionBody *body, LLVMTypeRef result,
+                                int count, LLVMValueRef *args);
 /* Attributes without a value, such as "noinline". */
 void code_set_attribute(LLVMValueRef function, const char *name);
 

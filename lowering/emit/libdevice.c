@@ -1,0 +1,117 @@
+/* Calls into the vendor's library, and linking just the functions that they reach. */
+#include "lowering/emit/libdevice.h"
+
+#include "lowering/emit/scalar_hooks.h"
+
+#include <llvm-c/BitReader.h>
+#include <llvm-c/Linker.h>
+
+typedef VEC(MlirOperation) Calls;
+
+static LLVMTypeRef call_signature(const Code *code, MlirOperation op) {
+    int count = ir_operand_count(op);
+    LLVMTypeRef params[count + 1];
+    for (int i = 0; i < count; i++)
+        params[i] = code_type(code, ir_scalar(ir_operand(op, i)));
+    return LLVMFunctionType(code_type(code, ir_scalar(ir_result(op, 0))), params, (unsigned)count, false);
+}
+
+LLVMValueRef libdevice_call(const Code *code, MlirOperation op, LLVMValueRef *args) {
+    const char *symbol = ir_string_attr(op, "symbol");
+    LLVMTypeRef type = call_signature(code, op);
+    LLVMValueRef function = LLVMGetNamedFunction(code->module, symbol);
+    if (!function)
+        function = LLVMAddFunction(code->module, symbol, type);
+    return LLVMBuildCall2(code->builder, type, function, args, (unsigned)ir_operand_count(op), "");
+}
+
+static void find_calls(Arena *arena, MlirOperation parent, Calls *calls) {
+    if (ir_opcode(parent) == OP_EXTERN)
+        VEC_PUSH(arena, calls, parent);
+    for (int region = 0; region < ir_region_count(parent); region++)
+        IR_EACH_OP(op, ir_body(parent, region))
+            find_calls(arena, op, calls);
+}
+
+/* Reads no function's body until it is linked. Errors are blamed on `call`. */
+static LLVMModuleRef open_library(const Code *code, MlirOperation call) {
+    const char *path = code->options->libdevice_path;
+    if (!path) {
+        ir_error(code->ir, call, "%s needs a library that was not found: %s", ir_string_attr(call, "symbol"),
+                 code->target->scalar_hooks->library_advice);
+        return NULL;
+    }
+    LLVMMemoryBufferRef buffer;
+    LLVMModuleRef library;
+    char *message;
+    if (!LLVMCreateMemoryBufferWithContentsOfFile(path, &buffer, &message)) {
+        /* Unlike its successor, this returns its error. The module takes the buffer over. */
+        if (!LLVMGetBitcodeModuleInContext(code->context, buffer, &library, &message))
+            return library;
+        LLVMDisposeMemoryBuffer(buffer);
+    }
+    ir_error(code->ir, call, "cannot read %s: %s", path, message);
+    LLVMDisposeMessage(message);
+    return NULL;
+}
+
+static bool check_call(const Code *code, LLVMModuleRef library, MlirOperation call) {
+    const char *symbol = ir_string_attr(call, "symbol");
+    LLVMValueRef function = LLVMGetNamedFunction(library, symbol);
+    if (!function || LLVMIsDeclaration(function) || LLVMGetLinkage(function) == LLVMInternalLinkage)
+        return ir_error(code->ir, call, "%s has no function '%s'", code->options->libdevice_path, symbol);
+    if (LLVMGetNamedFunction(code->module, symbol) == code->function)
+        return ir_error(code->ir, call, "the kernel has the same name as the library's '%s'", symbol);
+    if (LLVMGlobalGetValueType(function) == call_signature(code, call))
+        return true;
+    char *type = LLVMPrintTypeToString(LLVMGlobalGetValueType(function));
+    ir_error(code->ir, call, "the types of this call are not those of '%s', which is %s", symbol, type);
+    LLVMDisposeMessage(type);
+    return false;
+}
+
+static bool is_noinline(LLVMValueRef function) {
+    unsigned kind = LLVMGetEnumAttributeKindForName("noinline", sizeof "noinline" - 1);
+    return LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, kind) != NULL;
+}
+
+/* The linker leaves out a linkonce function that nothing calls. It consumes the library. */
+static bool link_needed(const Code *code, LLVMModuleRef library) {
+    LLVMSetTarget(library, LLVMGetTarget(code->module));
+    LLVMSetDataLayout(library, LLVMGetDataLayoutStr(code->module));
+    for (LLVMValueRef function = LLVMGetFirstFunction(library); function;
+         function = LLVMGetNextFunction(function))
+        if (!LLVMIsDeclaration(function))
+            LLVMSetLinkage(function, LLVMLinkOnceODRLinkage);
+    if (LLVMLinkModules2(code->module, library))
+        return false;
+    for (LLVMValueRef function = LLVMGetFirstFunction(code->module); function;
+         function = LLVMGetNextFunction(function)) {
+        if (LLVMGetLinkage(function) != LLVMLinkOnceODRLinkage)
+            continue;
+        LLVMSetLinkage(function, LLVMInternalLinkage);
+        if (!is_noinline(function))
+            code_set_attribute(function, "alwaysinline");
+    }
+    code->target->scalar_hooks->configure_library(code);
+    return true;
+}
+
+bool libdevice_link(Code *code, bool *out_linked) {
+    Calls calls = {0};
+    find_calls(code->ir->arena, code->ir->kernel, &calls);
+    *out_linked = calls.count > 0;
+    if (calls.count == 0)
+        return true;
+    LLVMModuleRef library = open_library(code, calls.items[0]);
+    if (!library)
+        return false;
+    VEC_EACH(call, &calls) {
+        if (!check_call(code, library, *call)) {
+            LLVMDisposeModule(library);
+            return false;
+        }
+    }
+    return link_needed(code, library) ||
+           ir_error(code->ir, calls.items[0], "cannot link %s", code->options->libdevice_path);
+}
