@@ -1,0 +1,145 @@
+/* An entry is the file DIRECTORY/vFORMAT/X/KEY: a digest of the key and the content, then the content.
+ * X is the key's first hex digit. Each of the sixteen folders is held to its share of the size limit, so a
+ * write looks at a sixteenth of the cache, and processes need no lock and no shared count. */
+#include "runtime/cache.h"
+
+#include "runtime/internal.h"
+
+#include <dirent.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <link.h>
+#include <sha2.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FORMAT_VERSION = 1, FOLDER_COUNT = 16, DEFAULT_LIMIT_MB = 1024 };
+
+const char *tcc_cache_directory(Arena *arena) {
+    const char *chosen = getenv("TCC_KERNEL_CACHE_DIR");
+    if (chosen)
+        return *chosen ? arena_printf(arena, "%s", chosen) : NULL;
+    return files_user_cache(arena, "tcc-kernel");
+}
+
+Cache cache_open(Arena *arena) {
+    return (Cache){arena, tcc_cache_directory(arena)};
+}
+
+/* The linker puts a hash of the whole library into one of these notes. */
+static void hash_build_id(SHA2_CTX *hash) {
+    extern const ElfW(Ehdr) own_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+    const uint8_t *base = (const uint8_t *)&own_header;
+    const ElfW(Phdr) *segments = (const ElfW(Phdr) *)(base + own_header.e_phoff);
+    for (int i = 0; i < own_header.e_phnum; i++)
+        if (segments[i].p_type == PT_NOTE)
+            SHA256Update(hash, base + segments[i].p_vaddr, segments[i].p_memsz);
+}
+
+static CacheKey finish(SHA2_CTX *hash, Bytes content) {
+    CacheKey key;
+    SHA256Update(hash, (const uint8_t *)content.data, content.size);
+    SHA256Final(key.digest, hash);
+    return key;
+}
+
+CacheKey cache_key(const char *facts, Bytes content) {
+    SHA2_CTX hash;
+    SHA256Init(&hash);
+    hash_build_id(&hash);
+    SHA256Update(&hash, (const uint8_t *)facts, strlen(facts) + 1);
+    return finish(&hash, content);
+}
+
+static CacheKey checksum(const CacheKey *key, Bytes content) {
+    SHA2_CTX hash;
+    SHA256Init(&hash);
+    SHA256Update(&hash, key->digest, sizeof key->digest);
+    return finish(&hash, content);
+}
+
+void cache_describe_file(Text *facts, const char *path) {
+    struct stat file;
+    if (path && stat(path, &file) == 0)
+        text_printf(facts, "%s %ld %ld\n", path, file.st_size, file.st_mtime);
+}
+
+static const char *folder_of(const Cache *cache, const CacheKey *key) {
+    return arena_printf(cache->arena, "%s/v%d/%x", cache->directory, FORMAT_VERSION, key->digest[0] >> 4);
+}
+
+static const char *path_of(const Cache *cache, const CacheKey *key) {
+    Text path = {.arena = cache->arena};
+    text_printf(&path, "%s/", folder_of(cache, key));
+    for (int i = 0; i < COUNT_OF(key->digest); i++)
+        text_printf(&path, "%02x", key->digest[i]);
+    return path.chars;
+}
+
+Bytes cache_read(const Cache *cache, const CacheKey *key) {
+    if (!cache->directory)
+        return (Bytes){0};
+    const char *path = path_of(cache, key);
+    Bytes entry = files_read(cache->arena, path);
+    if (entry.size < sizeof(CacheKey))
+        return (Bytes){0};
+    Bytes content = {entry.data + sizeof(CacheKey), entry.size - sizeof(CacheKey)};
+    CacheKey expected = checksum(key, content);
+    if (memcmp(entry.data, expected.digest, sizeof expected.digest) != 0)
+        return (Bytes){0};
+    utimensat(AT_FDCWD, path, NULL, 0); /* eviction goes by the time of last use */
+    return content;
+}
+
+typedef struct Entry {
+    const char *name;
+    double size, last_use;
+} Entry;
+
+static int newest_first(const void *left, const void *right) {
+    const Entry *a = left, *b = right;
+    return (a->last_use < b->last_use) - (a->last_use > b->last_use);
+}
+
+static double limit_bytes(void) {
+    const char *text = getenv("TCC_KERNEL_CACHE_LIMIT_MB");
+    double megabytes = text ? strtod(text, NULL) : 0;
+    return 1e6 * (megabytes > 0 ? megabytes : DEFAULT_LIMIT_MB);
+}
+
+/* What a killed writer left behind ages and goes like any entry. */
+static void evict(const Cache *cache, const char *folder) {
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    VEC(Entry) entries = {0};
+    for (const struct dirent *item; (item = readdir(listing));) {
+        struct stat file;
+        if (fstatat(dirfd(listing), item->d_name, &file, 0) == 0 && S_ISREG(file.st_mode))
+            VEC_PUSH(cache->arena, &entries,
+                     {arena_printf(cache->arena, "%s", item->d_name), (double)file.st_size,
+                      (double)file.st_mtim.tv_sec + 1e-9 * (double)file.st_mtim.tv_nsec});
+    }
+    if (entries.count)
+        qsort(entries.items, entries.count, sizeof(Entry), newest_first);
+    double room = limit_bytes() / FOLDER_COUNT;
+    VEC_EACH(entry, &entries) {
+        room -= entry->size;
+        if (room < 0)
+            unlinkat(dirfd(listing), entry->name, 0);
+    }
+    closedir(listing);
+}
+
+void cache_write(const Cache *cache, const CacheKey *key, Bytes content) {
+    if (!cache->directory)
+        return;
+    const char *folder = folder_of(cache, key);
+    CacheKey sum = checksum(key, content);
+    Bytes parts[] = {{(const char *)sum.digest, sizeof sum.digest}, content};
+    if (files_make_directory(cache->arena, folder) &&
+        files_replace(cache->arena, path_of(cache, key), parts, COUNT_OF(parts)))
+        evict(cache, folder);
+}

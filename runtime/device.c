@@ -1,0 +1,99 @@
+/* Opening a device by its name, and passing calls on to it. */
+#include "runtime/device.h"
+
+#include "runtime/status.h"
+
+#include <string.h>
+
+static tcc_status *auto_device_open(const char *detail, uint64_t flags, tcc_device **out_device) {
+    if (detail)
+        return tcc_status_create(TCC_INVALID_ARGUMENT, "nothing may follow the device name 'auto'");
+    if (!(flags & TCC_DEVICE_CHECK)) {
+        tcc_status *status = cuda_device_open(NULL, flags, out_device);
+        if (tcc_status_code(status) != TCC_UNAVAILABLE)
+            return status;
+        tcc_status_release(status);
+    }
+    return simulated_device_open(NULL, flags, out_device);
+}
+
+static const struct {
+    const char *name;
+    tcc_status *(*open)(const char *detail, uint64_t flags, tcc_device **out_device);
+} openers[] = {{"auto", auto_device_open}, {"cuda", cuda_device_open}, {"sim", simulated_device_open}};
+
+tcc_status *tcc_device_open(const tcc_device_options *given, tcc_device **out_device) {
+    *out_device = NULL;
+    tcc_device_options options = {0};
+    if (given)
+        TCC_TRY(status_read_options(&options, sizeof options, given));
+    const char *name = options.name ? options.name : "auto";
+    size_t length = strcspn(name, ":");
+    for (int i = 0; i < COUNT_OF(openers); i++)
+        if (strlen(openers[i].name) == length && strncmp(openers[i].name, name, length) == 0)
+            return openers[i].open(name[length] ? name + length + 1 : NULL, options.flags, out_device);
+    return tcc_status_create(TCC_INVALID_ARGUMENT,
+                             "there is no device '%s'; the devices are auto, cuda[:N] and sim[:TARGET]",
+                             name);
+}
+
+void tcc_device_release(tcc_device *device) {
+    if (device && handle_drop(&device->handle)) {
+        device->kind->close(device);
+        handle_free(&device->handle);
+    }
+}
+
+const char *tcc_device_name(const tcc_device *device) {
+    return device->name;
+}
+
+const char *tcc_device_target(const tcc_device *device) {
+    return device->target->name;
+}
+
+const GpuInfo *tcc_device_gpu(const tcc_device *device) {
+    return device->gpu;
+}
+
+tcc_status *tcc_device_allocate(tcc_device *device, size_t size, void **out_memory) {
+    *out_memory = NULL;
+    return device->kind->allocate(device, size, out_memory);
+}
+
+void tcc_device_free(tcc_device *device, void *memory) {
+    if (memory)
+        device->kind->free(device, memory);
+}
+
+tcc_status *tcc_device_upload(tcc_device *device, void *memory, const void *host, size_t size) {
+    return size ? device->kind->upload(device, memory, host, size) : NULL;
+}
+
+tcc_status *tcc_device_download(tcc_device *device, void *host, const void *memory, size_t size) {
+    return size ? device->kind->download(device, host, memory, size) : NULL;
+}
+
+tcc_status *tcc_device_copy(tcc_device *device, void *to, const void *from, size_t size) {
+    return size ? device->kind->copy(device, to, from, size) : NULL;
+}
+
+tcc_status *tcc_device_synchronize(tcc_device *device, void *stream) {
+    return device->kind->synchronize ? device->kind->synchronize(device, stream) : NULL;
+}
+
+static tcc_status *require_gpu(const tcc_device *device) {
+    return device->gpu ? NULL
+                       : tcc_status_create(TCC_UNAVAILABLE, "this needs a GPU, and %s is the simulator",
+                                           device->name);
+}
+
+tcc_status *tcc_device_time(tcc_device *device, const Workload *workload, double *out_seconds) {
+    TCC_TRY(require_gpu(device));
+    return device->kind->time(device, workload, out_seconds);
+}
+
+tcc_status *tcc_device_call(tcc_device *device, tcc_status *(*action)(void *context), void *context) {
+    TCC_TRY(require_gpu(device));
+    return device->kind->call(device, action, context);
+}

@@ -1,0 +1,52 @@
+/* The one interface behind every kind of device. An implementation embeds these structs as first members. */
+#pragma once
+
+#include "runtime/kernel.h"
+
+/* A variant that is loaded on a device. It lives in its function's arena. */
+typedef struct Program {
+    const tcc_kernel *kernel;
+    const Variant *variant;
+    int registers, spilled_bytes;
+} Program;
+
+typedef struct Launch {
+    const tcc_launch_options *options;
+    const uint64_t *arguments;        /* one for each parameter of the kernel */
+    const TensorMapSpec *tensor_maps; /* one for each recipe of the plan */
+    const HostBuffer *host_buffers;
+    int host_buffer_count;
+} Launch;
+
+typedef struct DeviceKind {
+    CodeForm form;
+    void (*close)(tcc_device *device);
+
+    tcc_status *(*allocate)(tcc_device *device, size_t size, void **out_memory);
+    void (*free)(tcc_device *device, void *memory);
+    tcc_status *(*upload)(tcc_device *device, void *to, const void *from, size_t size);
+    tcc_status *(*download)(tcc_device *device, void *to, const void *from, size_t size);
+    tcc_status *(*copy)(tcc_device *device, void *to, const void *from, size_t size);
+    tcc_status *(*synchronize)(tcc_device *device, void *stream); /* optional */
+
+    tcc_status *(*load)(tcc_device *device, const tcc_kernel *kernel, const Variant *variant, Arena *arena,
+                        Program **out_program);
+    void (*unload)(tcc_device *device, Program *program);
+    tcc_status *(*launch)(tcc_device *device, Program *program, const Launch *launch);
+
+    /* Of a GPU only. */
+    tcc_status *(*time)(tcc_device *device, const Workload *workload, double *out_seconds);
+    tcc_status *(*call)(tcc_device *device, tcc_status *(*action)(void *context), void *context);
+} DeviceKind;
+
+struct tcc_device {
+    Handle handle;
+    const DeviceKind *kind;
+    const char *name;
+    const Target *target;
+    const GpuInfo *gpu; /* NULL for the simulator */
+};
+
+/* `detail` is what follows the colon in the device's name, or NULL. */
+tcc_status *cuda_device_open(const char *detail, uint64_t flags, tcc_device **out_device);
+tcc_status *simulated_device_open(const char *detail, uint64_t flags, tcc_device **out_device);

@@ -1,0 +1,86 @@
+/* Whole files in and out. */
+#include "runtime/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { LARGEST_READ = 1 << 30 };
+
+Bytes files_read(Arena *arena, const char *path) {
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return (Bytes){0};
+    struct stat facts;
+    Bytes bytes = {0};
+    if (fstat(fileno(file), &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size < LARGEST_READ) {
+        char *data = arena_alloc(arena, facts.st_size + 1);
+        if (fread(data, 1, facts.st_size, file) == (size_t)facts.st_size)
+            bytes = (Bytes){data, facts.st_size};
+    }
+    fclose(file);
+    return bytes;
+}
+
+static bool write_all(int descriptor, Bytes bytes) {
+    while (bytes.size) {
+        ssize_t written = write(descriptor, bytes.data, bytes.size);
+        if (written < 0 && errno != EINTR)
+            return false;
+        if (written > 0)
+            bytes = (Bytes){bytes.data + written, bytes.size - written};
+    }
+    return true;
+}
+
+bool files_write_and_close(int descriptor, const Bytes *parts, int count) {
+    bool written = descriptor >= 0;
+    for (int i = 0; i < count && written; i++)
+        written = write_all(descriptor, parts[i]);
+    return descriptor >= 0 && close(descriptor) == 0 && written;
+}
+
+bool files_replace(Arena *arena, const char *path, const Bytes *parts, int count) {
+    /* Not mkstemp, whose files ignore the umask. */
+    uint64_t nonce;
+    if (getrandom(&nonce, sizeof nonce, 0) != sizeof nonce)
+        return false;
+    const char *temporary =
+        arena_printf(arena, "%.*s.tcc-%016lx.tmp", (int)(basename(path) - path), path, nonce);
+    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return false;
+    struct stat old;
+    if (stat(path, &old) == 0)
+        fchmod(descriptor, old.st_mode & ACCESSPERMS);
+    if (files_write_and_close(descriptor, parts, count) && rename(temporary, path) == 0)
+        return true;
+    int cause = errno;
+    unlink(temporary);
+    errno = cause;
+    return false;
+}
+
+bool files_make_directory(Arena *arena, const char *path) {
+    char *partial = arena_printf(arena, "%s/", path);
+    for (char *slash = partial; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(partial, ACCESSPERMS) != 0 && errno != EEXIST)
+            return false;
+        *slash = '/';
+    }
+    return true;
+}
+
+const char *files_user_cache(Arena *arena, const char *name) {
+    const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (base && *base == '/')
+        return arena_printf(arena, "%s/%s", base, name);
+    return home && *home ? arena_printf(arena, "%s/.cache/%s", home, name) : NULL;
+}

@@ -1,0 +1,24 @@
+/* Whole files in and out. On failure, errno says why. */
+#pragma once
+
+#include "ir/arena.h"
+
+typedef struct Bytes {
+    const char *data;
+    size_t size;
+} Bytes;
+
+/* Of a regular file, followed by a zero byte. No data on failure. */
+Bytes files_read(Arena *arena, const char *path);
+
+/* Readers see the old file or all of the new one, never a part. */
+bool files_replace(Arena *arena, const char *path, const Bytes *parts, int count);
+
+/* Writes to a descriptor, and closes it. */
+bool files_write_and_close(int descriptor, const Bytes *parts, int count);
+
+/* Makes a folder, and those above it. */
+bool files_make_directory(Arena *arena, const char *path);
+
+/* $XDG_CACHE_HOME/name or its usual default, or NULL for a user with no home. */
+const char *files_user_cache(Arena *arena, const char *name);

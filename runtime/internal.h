@@ -1,0 +1,175 @@
+/* What the command, the bench and the Python extension need beyond tcc_kernel.h. They are built together with
+ * the library, so none of this is stable.
+ *
+ * tcc_compile is three steps: open a source, give each parameter an argument, translate. The result holds
+ * block IR and nothing of the source or its resolver. Lowering comes later, for the device it is loaded on.
+ */
+#pragma once
+
+#include "frontend/frontend.h"
+#include "lowering/launch_plan.h"
+#include "runtime/tcc_kernel.h"
+
+#pragma GCC visibility push(default)
+
+/* The message becomes "error: ...\n". */
+tcc_status *tcc_status_create(tcc_code code, const char *format, ...) PRINTF_LIKE(2, 3)
+    __attribute__((returns_nonnull));
+
+/* Takes over a failure, and gives it back with "note: ...\n" at its end. */
+tcc_status *tcc_status_add_note(tcc_status *status, const char *format, ...) PRINTF_LIKE(2, 3)
+    __attribute__((returns_nonnull));
+
+/* Returns from the caller if a call fails. */
+#define TCC_TRY(call)                                                                                        \
+    do {                                                                                                     \
+        tcc_status *failure_ = (call);                                                                       \
+        if (failure_)                                                                                        \
+            return failure_;                                                                                 \
+    } while (0)
+
+/* ---- Sources: one thread at a time ---- */
+
+typedef struct tcc_source tcc_source;
+
+tcc_source *tcc_source_create(void);
+void tcc_source_release(tcc_source *source);
+/* Memory that lasts as long as the source, as a resolver's answers must. */
+Arena *tcc_source_arena(tcc_source *source);
+
+/* Reads the options' path, text and include_dirs. */
+tcc_status *tcc_source_open(tcc_source *source, const tcc_compile_options *options);
+FunctionList tcc_source_functions(const tcc_source *source);
+tcc_status *tcc_source_print_syntax(tcc_source *source, const char *path, const char **out_text);
+
+/* The kernel is a function of the open file (NULL for the default), or one whose names a resolver knows. */
+tcc_status *tcc_source_choose(tcc_source *source, const char *name);
+tcc_status *tcc_source_adopt(tcc_source *source, Resolver *resolver, const Function *function);
+ParameterList tcc_source_parameters(const tcc_source *source);
+/* Splits NAME=VALUE. It is an error if the parameter is unknown, or has an argument already. */
+tcc_status *tcc_source_find(tcc_source *source, const char *assignment, int *out_index,
+                            const char **out_value);
+
+/* Gives a parameter exactly this argument. */
+void tcc_source_set(tcc_source *source, int index, Object argument);
+/* Gives arguments ahead of time, from the options' signature and parameters. */
+tcc_status *tcc_source_declare(tcc_source *source, const tcc_compile_options *options);
+/* Gives an argument as a JIT launch does, specialised on its value. That is a constant or, for a pointer, an
+ * OBJECT_RUN_TIME with the address as its `integer`. */
+tcc_status *tcc_source_pass(tcc_source *source, int index, Object value);
+/* The same for a Python literal or a dtype, and for a buffer of elements such as "fp16". */
+tcc_status *tcc_source_pass_literal(tcc_source *source, int index, const char *text);
+tcc_status *tcc_source_pass_buffer(tcc_source *source, int index, const char *element, const void *address);
+/* Passes the default of each parameter that has no argument. One that has neither is then missing, whatever
+ * its annotation. */
+tcc_status *tcc_source_pass_defaults(tcc_source *source);
+/* What was passed, as tcc_launch takes it. */
+const tcc_argument *tcc_source_launch_arguments(tcc_source *source, int *out_count);
+
+bool tcc_source_is_missing(const tcc_source *source, int index);
+
+typedef enum Role { ROLE_POINTER, ROLE_INTEGER, ROLE_REAL, ROLE_SWITCH, ROLE_SIZE } Role;
+
+typedef struct Guess {
+    Role role;           /* the last two are constants */
+    const char *element; /* of a pointer: "fp32" */
+} Guess;
+
+/* What each parameter probably is, to suggest an argument for it. */
+void tcc_source_guess(tcc_source *source, Guess *out_guesses);
+
+/* Fails if an argument is missing. Reads the options from `target` and `dot_precision` on. The kernel has no
+ * assembly, threads or shared bytes until tcc_kernel_lower, which loading it does not need. */
+tcc_status *tcc_source_translate(tcc_source *source, const tcc_compile_options *options,
+                                 tcc_kernel **out_kernel);
+
+/* ---- Kernels ---- */
+
+typedef enum Stage { STAGE_BLOCK, STAGE_LAYOUT, STAGE_LLVM, STAGE_ASSEMBLY } Stage;
+
+/* Has each pass write its result into a folder, whenever the kernel is lowered. Before the kernel is shared.
+ */
+void tcc_kernel_set_dump_dir(tcc_kernel *kernel, const char *directory);
+/* Before the kernel is shared. */
+tcc_status *tcc_kernel_lower(tcc_kernel *kernel);
+const LaunchPlan *tcc_kernel_plan(const tcc_kernel *kernel);
+int tcc_kernel_parameter_divisibility(const tcc_kernel *kernel, int index);
+/* Lowers as far as `stage`. The text and the warnings are put into `arena`. */
+tcc_status *tcc_kernel_print(const tcc_kernel *kernel, Stage stage, Arena *arena, const char **out_text,
+                             const char **out_warnings);
+
+/* These describe the variant that tcc_load made. */
+const LaunchPlan *tcc_function_plan(const tcc_function *function);
+const char *tcc_function_warnings(const tcc_function *function);
+
+typedef struct HostBuffer {
+    const void *address;
+    size_t size;
+} HostBuffer;
+
+/* tcc_launch, with memory that the simulator did not allocate but lets the kernel use. */
+tcc_status *tcc_launch_with_buffers(tcc_function *function, const tcc_launch_options *options,
+                                    const tcc_argument *arguments, int count, const HostBuffer *buffers,
+                                    int buffer_count);
+
+/* How the code of one variant uses the device. */
+typedef struct Usage {
+    int threads, shared_bytes, registers, spilled_bytes;
+    bool is_general;
+} Usage;
+
+/* Of the variant that this launch would run. */
+tcc_status *tcc_function_usage(tcc_function *function, const uint32_t grid[3], const tcc_argument *arguments,
+                               Usage *out_usage);
+
+/* ---- Devices ---- */
+
+typedef struct GpuInfo {
+    char model[256];
+    const char *target; /* NULL if it is older than every target */
+    int generation, multiprocessors, cache_bytes, driver_version;
+    size_t memory_bytes;
+} GpuInfo;
+
+/* Makes no context. TCC_UNAVAILABLE past the last. */
+tcc_status *tcc_gpu_describe(int index, GpuInfo *out_info);
+/* NULL for the simulator. */
+const GpuInfo *tcc_device_gpu(const tcc_device *device);
+/* NULL past the last. */
+const char *tcc_target_name(int index);
+/* The first GPU's, else sm_90. */
+const char *tcc_default_target(void);
+
+/* Within the device, in the order of the default stream. */
+tcc_status *tcc_device_copy(tcc_device *device, void *to, const void *from, size_t size);
+
+typedef struct Workload {
+    tcc_status *(*prepare)(void *context); /* optional: comes before each run, and is not timed */
+    tcc_status *(*run)(void *context);     /* on the default stream */
+    void *context;
+} Workload;
+
+/* The median device time of a run that starts with a cold L2 cache. */
+tcc_status *tcc_device_time(tcc_device *device, const Workload *workload, double *out_seconds);
+/* Calls `action` with the device's context current, as a vendor's library needs. */
+tcc_status *tcc_device_call(tcc_device *device, tcc_status *(*action)(void *context), void *context);
+
+/* ---- Files ---- */
+
+typedef enum ToolkitFile {
+    TOOLKIT_LIBDEVICE,
+    TOOLKIT_PTXAS,
+    TOOLKIT_CUBLAS_LT,
+    TOOLKIT_FILE_COUNT
+} ToolkitFile;
+
+const char *tcc_toolkit_name(ToolkitFile file);
+/* The path, or NULL. */
+const char *tcc_toolkit_find(ToolkitFile file, Arena *arena);
+/* Says what to install. */
+tcc_status *tcc_toolkit_missing(ToolkitFile file);
+
+/* NULL if the cache is switched off. */
+const char *tcc_cache_directory(Arena *arena);
+
+#pragma GCC visibility pop

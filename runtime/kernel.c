@@ -1,0 +1,201 @@
+/* Translating a source into a kernel, and what can be asked of one. */
+#include "runtime/kernel.h"
+
+#include "runtime/source.h"
+#include "runtime/status.h"
+#include "runtime/targets.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_WARPS = 4, DEFAULT_STAGES = 3, MOST_STAGES = 32, FEWEST_REGISTERS = 16, MOST_REGISTERS = 255 };
+
+bool environment_switch(const char *name) {
+    const char *value = getenv(name);
+    return value && *value && strcmp(value, "0") != 0;
+}
+
+static tcc_status *choose_lower_options(const tcc_compile_options *options, LowerOptions *out) {
+    const Target *target;
+    TCC_TRY(targets_find(options->target ? options->target : tcc_default_target(), &target));
+    *out = (LowerOptions){
+        .target = target,
+        .num_warps = options->num_warps ? options->num_warps : DEFAULT_WARPS,
+        .num_stages = options->num_stages ? options->num_stages : DEFAULT_STAGES,
+        .max_registers = options->max_registers,
+        .fuse_multiply_add = !(options->flags & TCC_COMPILE_NO_FP_FUSION),
+        .use_guard = !(options->flags & TCC_COMPILE_STANDALONE),
+        .check_facts = environment_switch("TCC_KERNEL_CHECK_FACTS"),
+        .verify_each = environment_switch("TCC_KERNEL_VERIFY"),
+    };
+    int most_warps = target->max_threads / target->warp_size;
+    if (out->num_warps < 1 || out->num_warps > most_warps || (out->num_warps & (out->num_warps - 1)))
+        return tcc_status_create(TCC_INVALID_ARGUMENT, "num_warps must be a power of two up to %d, not %d",
+                                 most_warps, out->num_warps);
+    if (out->num_stages < 1 || out->num_stages > MOST_STAGES)
+        return tcc_status_create(TCC_INVALID_ARGUMENT, "num_stages must be from 1 to %d, not %d", MOST_STAGES,
+                                 out->num_stages);
+    if (out->max_registers &&
+        (out->max_registers < FEWEST_REGISTERS || out->max_registers > MOST_REGISTERS + 1))
+        return tcc_status_create(TCC_INVALID_ARGUMENT, "the register limit must be from %d to %d, not %d",
+                                 FEWEST_REGISTERS, MOST_REGISTERS, out->max_registers);
+    /* Triton's users write 256 for the hardware's own limit. */
+    if (out->max_registers > MOST_REGISTERS)
+        out->max_registers = MOST_REGISTERS;
+    return NULL;
+}
+
+static const char *copy_string(Arena *arena, const char *text) {
+    return arena_copy(arena, text, strlen(text));
+}
+
+static tcc_kernel *freeze(tcc_source *source, const Ir *ir, const LowerOptions *options) {
+    tcc_kernel *kernel = HANDLE_NEW(tcc_kernel);
+    Arena *arena = &kernel->handle.arena;
+    kernel->name = copy_string(arena, ir->name);
+    kernel->options = *options;
+    kernel->frontend_warnings = copy_string(arena, diag_render(&source->diags));
+
+    ObjectList arguments = source_run_time_arguments(source);
+    assert(arguments.count == ir->params.count);
+    for (int i = 0; i < arguments.count; i++) {
+        const IrParam *param = &ir->params.items[i];
+        VEC_PUSH(arena, &kernel->parameters,
+                 {copy_string(arena, param->name),
+                  copy_string(arena, dtype_spelling(arena, arguments.items[i].dtype)), param->divisibility,
+                  param->measured});
+    }
+    VEC_EACH(entry, &source->diags.sources) {
+        const Source *file = *entry;
+        VEC_PUSH(arena, &kernel->sources,
+                 {.path = copy_string(arena, file->path),
+                  .text = arena_copy(arena, file->text, file->length),
+                  .length = file->length,
+                  .first_line = file->first_line,
+                  .built_in = file->built_in});
+    }
+    Text bytecode = {.arena = &source->handle.arena};
+    mlirOperationWriteBytecode(ir->kernel, ir_append_text, &bytecode);
+    kernel->block_ir = (Bytes){arena_copy(arena, bytecode.chars, bytecode.length), bytecode.length};
+    return kernel;
+}
+
+void kernel_add_sources(const tcc_kernel *kernel, Diags *diags) {
+    VEC_EACH(file, &kernel->sources)
+        diag_add_source(diags, file->path, file->text, file->length, file->first_line)->built_in =
+            file->built_in;
+}
+
+tcc_status *tcc_source_translate(tcc_source *source, const tcc_compile_options *options,
+                                 tcc_kernel **out_kernel) {
+    LowerOptions lower;
+    TCC_TRY(source_check_complete(source));
+    TCC_TRY(choose_lower_options(options, &lower));
+    const Target *target = lower.target;
+    FrontendOptions frontend = {
+        .debug = options->flags & TCC_COMPILE_DEBUG,
+        .dot_precision =
+            options->dot_precision || target->features & FEATURE_TF32 ? options->dot_precision : "ieee",
+        .backend = target->backend,
+        .arch = target->name,
+        .warp_size = target->warp_size,
+        .num_warps = lower.num_warps,
+    };
+    Ir ir;
+    ir_initialize(&ir, &source->diags);
+    bool built = frontend_build(source->frontend, source->function, source->arguments,
+                                source->parameters.count, &frontend, &ir) &&
+                 ir_verify(&ir, "the frontend");
+    if (built)
+        *out_kernel = freeze(source, &ir, &lower);
+    ir_deinitialize(&ir);
+    return built ? NULL : status_from_diags(TCC_COMPILE_ERROR, &source->diags);
+}
+
+void tcc_kernel_set_dump_dir(tcc_kernel *kernel, const char *directory) {
+    kernel->dump_directory = directory ? copy_string(&kernel->handle.arena, directory) : NULL;
+}
+
+tcc_status *tcc_kernel_lower(tcc_kernel *kernel) {
+    return variant_build(kernel, FORM_ASSEMBLY, false, &kernel->handle.arena, &kernel->lowered);
+}
+
+static tcc_status *translate_file(tcc_source *source, const tcc_compile_options *options,
+                                  tcc_kernel **out_kernel) {
+    TCC_TRY(tcc_source_open(source, options));
+    TCC_TRY(tcc_source_choose(source, options->kernel));
+    TCC_TRY(tcc_source_declare(source, options));
+    return tcc_source_translate(source, options, out_kernel);
+}
+
+tcc_status *tcc_compile(const tcc_compile_options *given, tcc_kernel **out_kernel) {
+    *out_kernel = NULL;
+    tcc_compile_options options;
+    TCC_TRY(status_read_options(&options, sizeof options, given));
+    tcc_source *source = tcc_source_create();
+    tcc_kernel *kernel = NULL;
+    tcc_status *status = translate_file(source, &options, &kernel);
+    tcc_source_release(source);
+    if (!status)
+        status = tcc_kernel_lower(kernel);
+    if (status)
+        tcc_kernel_release(kernel);
+    else
+        *out_kernel = kernel;
+    return status;
+}
+
+void tcc_kernel_release(tcc_kernel *kernel) {
+    if (kernel && handle_drop(&kernel->handle))
+        handle_free(&kernel->handle);
+}
+
+const char *tcc_kernel_name(const tcc_kernel *kernel) {
+    return kernel->name;
+}
+
+const char *tcc_kernel_target(const tcc_kernel *kernel) {
+    return kernel->options.target->name;
+}
+
+const char *tcc_kernel_assembly(const tcc_kernel *kernel) {
+    return kernel->lowered->image.data;
+}
+
+const char *tcc_kernel_warnings(const tcc_kernel *kernel) {
+    return kernel->lowered ? kernel->lowered->warnings : kernel->frontend_warnings;
+}
+
+const LaunchPlan *tcc_kernel_plan(const tcc_kernel *kernel) {
+    return &kernel->lowered->plan;
+}
+
+int tcc_kernel_threads(const tcc_kernel *kernel) {
+    return kernel->lowered->plan.threads;
+}
+
+int tcc_kernel_shared_bytes(const tcc_kernel *kernel) {
+    return kernel->lowered->plan.shared_bytes;
+}
+
+int tcc_kernel_parameter_count(const tcc_kernel *kernel) {
+    return kernel->parameters.count;
+}
+
+static KernelParameter parameter_at(const tcc_kernel *kernel, int index) {
+    return index >= 0 && index < kernel->parameters.count ? kernel->parameters.items[index]
+                                                          : (KernelParameter){0};
+}
+
+const char *tcc_kernel_parameter_name(const tcc_kernel *kernel, int index) {
+    return parameter_at(kernel, index).name;
+}
+
+const char *tcc_kernel_parameter_type(const tcc_kernel *kernel, int index) {
+    return parameter_at(kernel, index).type;
+}
+
+int tcc_kernel_parameter_divisibility(const tcc_kernel *kernel, int index) {
+    return parameter_at(kernel, index).divisibility;
+}

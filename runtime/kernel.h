@@ -1,0 +1,49 @@
+/* A kernel is block IR, frozen as bytes, with the options to lower it by. Any thread can thaw it into a
+ * context of its own, at any time, so a variant can be made long after the source and its resolver have gone.
+ */
+#pragma once
+
+#include "lowering/lower.h"
+#include "runtime/files.h"
+#include "runtime/handle.h"
+#include "runtime/internal.h"
+
+typedef struct KernelParameter {
+    const char *name, *type;
+    int divisibility;
+    bool measured;
+} KernelParameter;
+
+typedef enum CodeForm {
+    FORM_ASSEMBLY, /* text for the driver */
+    FORM_BITCODE,  /* LLVM IR with source lines, for the simulator */
+} CodeForm;
+
+/* One lowering of a kernel. */
+typedef struct Variant {
+    LaunchPlan plan;
+    Bytes image; /* followed by a zero byte */
+    const char *warnings;
+} Variant;
+
+struct tcc_kernel {
+    Handle handle;
+    const char *name;
+    VEC(KernelParameter) parameters;
+    VEC(Source) sources; /* for diagnostics */
+    Bytes block_ir;      /* MLIR bytecode */
+    LowerOptions options;
+    const char *frontend_warnings;
+    const char *dump_directory;
+    const Variant *lowered; /* by tcc_kernel_lower */
+};
+
+/* Whether the variable is set to something other than 0. */
+bool environment_switch(const char *name);
+
+/* Gives `diags` the kernel's sources. */
+void kernel_add_sources(const tcc_kernel *kernel, Diags *diags);
+
+/* The general variant relies on no guard. The result is put into `arena`. */
+tcc_status *variant_build(const tcc_kernel *kernel, CodeForm form, bool is_general, Arena *arena,
+                          const Variant **out_variant);

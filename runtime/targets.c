@@ -1,0 +1,43 @@
+/* Choosing a target: by its name, or for a GPU. */
+#include "runtime/targets.h"
+
+#include <string.h>
+
+const char *tcc_target_name(int index) {
+    const Target *target = target_at(index);
+    return target ? target->name : NULL;
+}
+
+tcc_status *targets_find(const char *name, const Target **out_target) {
+    *out_target = target_find(name);
+    if (*out_target)
+        return NULL;
+    Arena arena;
+    arena_initialize(&arena);
+    Text names = {.arena = &arena};
+    for (int i = 0; target_at(i); i++)
+        text_printf(&names, " %s", target_at(i)->name);
+    tcc_status *status = tcc_status_create(TCC_INVALID_ARGUMENT,
+                                           "there is no target '%s'; the targets are:%s", name, names.chars);
+    arena_deinitialize(&arena);
+    return status;
+}
+
+const Target *targets_best_for(const char *backend, int generation) {
+    const Target *best = NULL;
+    for (int i = 0; target_at(i); i++) {
+        const Target *target = target_at(i);
+        if (strcmp(target->backend, backend) == 0 && target->generation <= generation &&
+            (!best || target->generation > best->generation))
+            best = target;
+    }
+    return best;
+}
+
+const char *tcc_default_target(void) {
+    GpuInfo gpu;
+    tcc_status *status = tcc_gpu_describe(0, &gpu);
+    const char *name = !status && gpu.target ? gpu.target : DEFAULT_TARGET;
+    tcc_status_release(status);
+    return name;
+}

@@ -1,0 +1,165 @@
+/* tcc-kernel: compile Triton kernels, and launch them on a GPU or on the simulator.
+ *
+ * Every function may be called from any thread, and handles may be shared between threads. A handle keeps
+ * alive what it was made from, so handles may be released in any order. Releasing NULL does nothing.
+ * Strings that a handle returns last as long as it does.
+ *
+ * An options struct starts with its own size, so that it can grow. Zero is the default of every other field:
+ *
+ *     tcc_compile_options options = {.size = sizeof options, .path = "add.tk"};
+ */
+#ifndef TCC_KERNEL_H
+#define TCC_KERNEL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+const char *tcc_version(void);
+
+/* ---- Statuses ---- */
+
+/* NULL is success. Anything else is a failure, which the caller releases. */
+typedef struct tcc_status tcc_status;
+
+typedef enum tcc_code {
+    TCC_OK = 0,
+    TCC_INVALID_ARGUMENT = 1, /* the call was wrong */
+    TCC_COMPILE_ERROR = 2,    /* the kernel's source is wrong, or asks for more than the target has */
+    TCC_UNAVAILABLE = 3,      /* a driver, a device, a library or a file is missing */
+    TCC_OUT_OF_RESOURCES = 4, /* the device has too little memory, or too few registers */
+    TCC_DEVICE_ERROR = 5,     /* the kernel faulted, or the driver refused a call */
+} tcc_code;
+
+tcc_code tcc_status_code(const tcc_status *status);
+/* Whole lines, ready to print. */
+const char *tcc_status_message(const tcc_status *status);
+void tcc_status_release(tcc_status *status);
+
+/* ---- Compiling ---- */
+
+typedef struct tcc_kernel tcc_kernel;
+
+enum {
+    TCC_COMPILE_DEBUG = 1 << 0,        /* keep `assert` and tl.device_assert */
+    TCC_COMPILE_NO_FP_FUSION = 1 << 1, /* never merge a multiplication and an addition */
+    TCC_COMPILE_STANDALONE = 1 << 2,   /* no guard and no hidden parameters: anyone can launch the assembly */
+};
+
+typedef struct tcc_compile_options {
+    size_t size;
+    const char *path;                /* the file to read or, with `text`, its name in messages */
+    const char *text;                /* the source itself */
+    const char *kernel;              /* default: the one jit function that no other calls */
+    const char *target;              /* "sm_90"; default: the first GPU's, else sm_90 */
+    const char *const *parameters;   /* "x=*fp32:16", "n=i32", "BLOCK=1024"; ends in NULL */
+    const char *signature;           /* or all of them in order: "*fp32:16,i32,1024" */
+    const char *const *include_dirs; /* where else to look for imports; ends in NULL */
+    const char *dot_precision;       /* of fp32 dots that name none: "tf32", "tf32x3" or "ieee" */
+    int32_t num_warps;               /* default: 4 */
+    int32_t num_stages;              /* default: 3 */
+    int32_t max_registers;           /* for each thread; default: no limit */
+    uint32_t flags;                  /* TCC_COMPILE_* */
+} tcc_compile_options;
+
+/* Needs no GPU. */
+tcc_status *tcc_compile(const tcc_compile_options *options, tcc_kernel **out_kernel);
+void tcc_kernel_release(tcc_kernel *kernel);
+
+/* As in the source, and in the assembly. */
+const char *tcc_kernel_name(const tcc_kernel *kernel);
+const char *tcc_kernel_target(const tcc_kernel *kernel);
+const char *tcc_kernel_assembly(const tcc_kernel *kernel);
+/* Whole lines, or "". */
+const char *tcc_kernel_warnings(const tcc_kernel *kernel);
+/* Of one program. All shared memory is dynamic. */
+int tcc_kernel_threads(const tcc_kernel *kernel);
+int tcc_kernel_shared_bytes(const tcc_kernel *kernel);
+
+/* The parameters that a launch passes: those that are not constants. Past the last, these give NULL. */
+int tcc_kernel_parameter_count(const tcc_kernel *kernel);
+const char *tcc_kernel_parameter_name(const tcc_kernel *kernel, int index);
+/* "*fp32", "i32" */
+const char *tcc_kernel_parameter_type(const tcc_kernel *kernel, int index);
+
+/* ---- Devices ---- */
+
+typedef struct tcc_device tcc_device;
+
+enum {
+    TCC_DEVICE_CHECK = 1 << 0, /* the simulator looks for races; no other device can */
+};
+
+typedef struct tcc_device_options {
+    size_t size;
+    const char *name; /* "cuda[:N]", "sim[:TARGET]" or the default, "auto": a GPU if there is one */
+    uint64_t flags;   /* TCC_DEVICE_* */
+} tcc_device_options;
+
+/* `options` may be NULL. A CUDA device works in its primary context, as the CUDA runtime and PyTorch do, so
+ * their memory and streams can be used with it. The calling thread's current context is left as it was. */
+tcc_status *tcc_device_open(const tcc_device_options *options, tcc_device **out_device);
+void tcc_device_release(tcc_device *device);
+
+/* "cuda:0", "sim:sm_90" */
+const char *tcc_device_name(const tcc_device *device);
+/* The target that suits it best. It also runs code for older ones. */
+const char *tcc_device_target(const tcc_device *device);
+
+/* The memory is aligned to 256 bytes. On the simulator, a kernel that touches any other fails. */
+tcc_status *tcc_device_allocate(tcc_device *device, size_t size, void **out_memory);
+void tcc_device_free(tcc_device *device, void *memory);
+/* These wait for work on the default stream, and return when the copy is done. */
+tcc_status *tcc_device_upload(tcc_device *device, void *memory, const void *host, size_t size);
+tcc_status *tcc_device_download(tcc_device *device, void *host, const void *memory, size_t size);
+/* Waits for a stream, and reports the faults of its kernels. NULL is the default stream. */
+tcc_status *tcc_device_synchronize(tcc_device *device, void *stream);
+
+/* ---- Launching ---- */
+
+/* A kernel that is loaded on a device. */
+typedef struct tcc_function tcc_function;
+
+tcc_status *tcc_load(tcc_device *device, tcc_kernel *kernel, tcc_function **out_function);
+/* Its launches must have finished. */
+void tcc_function_release(tcc_function *function);
+
+/* For each thread. The simulator has neither, and gives 0. */
+int tcc_function_registers(const tcc_function *function);
+int tcc_function_spilled_bytes(const tcc_function *function);
+
+/* Only as many low bytes are read as the parameter's type has. A boolean is 0 or 1. */
+typedef union tcc_argument {
+    uint64_t bits; /* unsigned integers, and floats narrower than 32 bits */
+    int64_t integer;
+    const void *pointer;
+    float fp32;
+    double fp64;
+} tcc_argument;
+
+enum {
+    TCC_LAUNCH_COOPERATIVE = 1 << 0, /* all programs run at once, or the launch fails */
+    TCC_LAUNCH_DEPENDENT = 1 << 1,   /* may start before the stream's previous kernel ends (PDL) */
+};
+
+typedef struct tcc_launch_options {
+    size_t size;
+    uint32_t grid[3]; /* give all three: a grid with an extent of 0 launches nothing */
+    uint32_t flags;   /* TCC_LAUNCH_* */
+    void *stream;     /* a CUstream or cudaStream_t */
+} tcc_launch_options;
+
+/* A GPU returns at once; the simulator returns when the kernel has run. The first launch whose arguments do
+ * not suit the fast code, such as a matrix with unaligned rows, compiles a general variant of the kernel. */
+tcc_status *tcc_launch(tcc_function *function, const tcc_launch_options *options,
+                       const tcc_argument *arguments, int count);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,99 @@
+/* Finding the few files of NVIDIA's that are of use, in a CUDA toolkit or in its PyPI packages. */
+#include "runtime/files.h"
+#include "runtime/internal.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct Wanted {
+    const char *name;
+    const char *variable; /* names the file itself, and ends the search */
+    const char *pattern;  /* under a toolkit's root */
+    const char *package;
+} Wanted;
+
+static const Wanted wanted_files[TOOLKIT_FILE_COUNT] = {
+    [TOOLKIT_LIBDEVICE] = {"libdevice", "TCC_KERNEL_LIBDEVICE", "nvvm/libdevice/libdevice.10.bc",
+                           "nvidia-cuda-nvcc-cu12"},
+    [TOOLKIT_PTXAS] = {"ptxas", "TCC_KERNEL_PTXAS", "bin/ptxas", "nvidia-cuda-nvcc-cu12"},
+    [TOOLKIT_CUBLAS_LT] = {"cuBLAS", "TCC_KERNEL_CUBLAS_LT",
+                           "lib{64,,/x86_64-linux-gnu}/libcublasLt.so.1[2-9]", "nvidia-cublas-cu12"},
+};
+
+typedef struct Search {
+    Arena *arena;
+    const char *pattern;
+    const char *found;
+} Search;
+
+/* `root` is a plain path, and `below` a pattern. Of several matches, the last is the newest version. */
+static void try_root(Search *search, const char *root, const char *below) {
+    if (search->found || !root || !*root)
+        return;
+    Text pattern = {.arena = search->arena};
+    for (; *root; root++)
+        text_printf(&pattern, "%s%c", strchr("*?[]{}\\", *root) ? "\\" : "", *root);
+    text_printf(&pattern, "%s/%s", below, search->pattern);
+    glob_t matches;
+    if (glob(pattern.chars, GLOB_BRACE, NULL, &matches) == 0)
+        search->found = arena_printf(search->arena, "%s", matches.gl_pathv[matches.gl_pathc - 1]);
+    globfree(&matches);
+}
+
+static void try_python_prefix(Search *search, const char *prefix) {
+    try_root(search, prefix, "/lib/python3*/{site,dist}-packages/nvidia/*");
+}
+
+/* A wheel puts this library two folders below site-packages. */
+static void try_own_wheel(Search *search) {
+    Dl_info library;
+    if (dladdr(wanted_files, &library))
+        try_root(
+            search,
+            arena_copy(search->arena, library.dli_fname, basename(library.dli_fname) - library.dli_fname),
+            "../../nvidia/*");
+}
+
+/* Each folder on the PATH may be the bin/ of a toolkit or of a Python installation. */
+static void try_program_folders(Search *search) {
+    const char *path = getenv("PATH");
+    char *rest = arena_printf(search->arena, "%s", path ? path : "");
+    for (const char *folder; !search->found && (folder = strsep(&rest, ":"));) {
+        if (*folder != '/' || strcmp(basename(folder), "bin") != 0)
+            continue;
+        const char *prefix = arena_copy(search->arena, folder, strlen(folder) - strlen("/bin"));
+        try_root(search, prefix, "");
+        try_python_prefix(search, prefix);
+    }
+}
+
+const char *tcc_toolkit_find(ToolkitFile file, Arena *arena) {
+    const char *chosen = getenv(wanted_files[file].variable), *home = getenv("HOME");
+    if (chosen)
+        return *chosen ? arena_printf(arena, "%s", chosen) : NULL;
+    Search search = {arena, wanted_files[file].pattern, NULL};
+    try_root(&search, getenv("CUDA_HOME"), "");
+    try_root(&search, getenv("CUDA_PATH"), "");
+    try_root(&search, "/usr/local/cuda", "");
+    try_own_wheel(&search);
+    try_python_prefix(&search, getenv("VIRTUAL_ENV"));
+    try_program_folders(&search);
+    try_python_prefix(&search, home ? arena_printf(arena, "%s/.local", home) : NULL);
+    try_python_prefix(&search, files_user_cache(arena, "tcc-kernel-dev/venv"));
+    return search.found;
+}
+
+const char *tcc_toolkit_name(ToolkitFile file) {
+    return wanted_files[file].name;
+}
+
+tcc_status *tcc_toolkit_missing(ToolkitFile file) {
+    const Wanted *wanted = &wanted_files[file];
+    return tcc_status_create(
+        TCC_UNAVAILABLE,
+        "%s was not found: run `pip install %s`, or set CUDA_HOME to a CUDA toolkit, or %s "
+        "to the file",
+        wanted->name, wanted->package, wanted->variable);
+}

@@ -1,0 +1,196 @@
+/* Lowering a kernel's block IR: as far as one stage, for reading, or all the way to a variant. */
+#include "runtime/cache.h"
+#include "runtime/kernel.h"
+#include "runtime/status.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <llvm-c/BitWriter.h>
+#include <llvm-c/Core.h>
+#include <stdio.h>
+#include <string.h>
+
+/* One run of the lowering, and all that it owns. */
+typedef struct Lowering {
+    Arena arena;
+    Diags diags;
+    const tcc_kernel *kernel;
+    LowerOptions options;
+    Ir ir;
+    LaunchPlan plan;
+    LLVMContextRef llvm;
+    LLVMModuleRef module;
+    const char *assembly;
+    int dump_count;
+} Lowering;
+
+static void dump(Lowering *lowering, const char *name, const char *extension, const char *text) {
+    const tcc_kernel *kernel = lowering->kernel;
+    bool is_second_variant = kernel->options.use_guard && !lowering->options.use_guard;
+    char *file_name = arena_printf(&lowering->arena, "%s%02d-%s.%s", is_second_variant ? "general-" : "",
+                                   lowering->dump_count++, name, extension);
+    for (char *space = file_name; (space = strpbrk(space, " /"));)
+        *space = '-';
+    const char *path = arena_printf(&lowering->arena, "%s/%s", kernel->dump_directory, file_name);
+    FILE *file = fopen(path, "we");
+    bool written = file && fputs(text, file) >= 0;
+    if ((file && fclose(file) != 0) || !written)
+        diag_warning(&lowering->diags, (Span){0}, "cannot write %s: %s", path, strerror(errno));
+}
+
+static void dump_pass(void *lowering, const char *pass, const Ir *ir) {
+    dump(lowering, pass, "mlir", ir_print(ir));
+}
+
+static const char *print_module(Lowering *lowering) {
+    char *text = LLVMPrintModuleToString(lowering->module);
+    const char *copy = arena_copy(&lowering->arena, text, strlen(text));
+    LLVMDisposeMessage(text);
+    return copy;
+}
+
+static void lowering_initialize(Lowering *lowering, const tcc_kernel *kernel) {
+    *lowering = (Lowering){.kernel = kernel, .options = kernel->options};
+    arena_initialize(&lowering->arena);
+    lowering->diags.arena = &lowering->arena;
+    lowering->options.libdevice_path = tcc_toolkit_find(TOOLKIT_LIBDEVICE, &lowering->arena);
+    lowering->options.after_pass = kernel->dump_directory ? dump_pass : NULL;
+    lowering->options.after_pass_context = lowering;
+}
+
+static void lowering_deinitialize(Lowering *lowering) {
+    if (lowering->module)
+        LLVMDisposeModule(lowering->module);
+    if (lowering->llvm)
+        LLVMContextDispose(lowering->llvm);
+    if (lowering->ir.arena)
+        ir_deinitialize(&lowering->ir);
+    arena_deinitialize(&lowering->arena);
+}
+
+static void thaw(Lowering *lowering) {
+    const tcc_kernel *kernel = lowering->kernel;
+    Ir *ir = &lowering->ir;
+    kernel_add_sources(kernel, &lowering->diags);
+    ir_initialize(ir, &lowering->diags);
+    ir->name = kernel->name;
+    ir->kernel = mlirOperationCreateParse(ir->context,
+                                          mlirStringRefCreate(kernel->block_ir.data, kernel->block_ir.size),
+                                          mlirStringRefCreateFromCString(kernel->name));
+    assert(!mlirOperationIsNull(ir->kernel));
+    MlirBlock body = mlirRegionGetFirstBlock(mlirOperationGetRegion(ir->kernel, 0));
+    for (int i = 0; i < kernel->parameters.count; i++) {
+        const KernelParameter *parameter = &kernel->parameters.items[i];
+        VEC_PUSH(&lowering->arena, &ir->params,
+                 {.name = parameter->name,
+                  .type = ir_type(mlirBlockGetArgument(body, i)),
+                  .divisibility = parameter->divisibility,
+                  .measured = parameter->measured});
+    }
+}
+
+static bool run_stages(Lowering *lowering, Stage last) {
+    Ir *ir = &lowering->ir;
+    const LowerOptions *options = &lowering->options;
+    bool dumps = options->after_pass;
+    thaw(lowering);
+    if (dumps)
+        dump_pass(lowering, "frontend", ir);
+    if (!lower_simplify(ir, options) || (last >= STAGE_LAYOUT && !lower_plan(ir, options, &lowering->plan)))
+        return false;
+    if (last < STAGE_LLVM)
+        return true;
+    lowering->llvm = LLVMContextCreate();
+    lowering->module = lower_emit(ir, options, &lowering->plan, lowering->llvm);
+    if (lowering->module && dumps)
+        dump(lowering, "emit", "ll", print_module(lowering));
+    if (!lowering->module || last == STAGE_LLVM)
+        return lowering->module;
+    lowering->assembly = lower_assemble(ir, options, &lowering->plan, lowering->module);
+    if (lowering->assembly && dumps)
+        dump(lowering, "assemble", "ptx", lowering->assembly);
+    return lowering->assembly;
+}
+
+static const char *all_warnings(const tcc_kernel *kernel, const char *from_lowering, Arena *arena) {
+    return arena_printf(arena, "%s%s", kernel->frontend_warnings, from_lowering);
+}
+
+tcc_status *tcc_kernel_print(const tcc_kernel *kernel, Stage stage, Arena *arena, const char **out_text,
+                             const char **out_warnings) {
+    Lowering lowering;
+    lowering_initialize(&lowering, kernel);
+    tcc_status *status = NULL;
+    if (run_stages(&lowering, stage)) {
+        const char *text = stage == STAGE_ASSEMBLY ? lowering.assembly
+                           : stage == STAGE_LLVM   ? print_module(&lowering)
+                                                   : ir_print(&lowering.ir);
+        *out_text = arena_copy(arena, text, strlen(text));
+        *out_warnings = all_warnings(kernel, diag_render(&lowering.diags), arena);
+    } else {
+        status = status_from_diags(TCC_COMPILE_ERROR, &lowering.diags);
+    }
+    lowering_deinitialize(&lowering);
+    return status;
+}
+
+/* ---- Variants, which the cache holds as the plan, the warnings with their zero byte, and the image ---- */
+
+/* The block IR stands for the source, whatever its names were bound to, and the constant arguments. */
+static CacheKey variant_key(Lowering *lowering) {
+    const tcc_kernel *kernel = lowering->kernel;
+    const LowerOptions *options = &lowering->options;
+    Text facts = {.arena = &lowering->arena};
+    text_printf(&facts, "variant %s %d %d %d %d %d %d %d %d\n", options->target->name, options->num_warps,
+                options->num_stages, options->max_registers, options->fuse_multiply_add, options->use_guard,
+                options->line_info, options->check_facts, options->verify_each);
+    cache_describe_file(&facts, options->libdevice_path);
+    VEC_EACH(parameter, &kernel->parameters)
+        text_printf(&facts, "%s %d %d\n", parameter->name, parameter->divisibility, parameter->measured);
+    return cache_key(facts.chars, kernel->block_ir);
+}
+
+static Bytes pack_variant(Lowering *lowering) {
+    Text entry = {.arena = &lowering->arena};
+    const char *warnings = diag_render(&lowering->diags);
+    text_append(&entry, (const char *)&lowering->plan, sizeof lowering->plan);
+    text_append(&entry, warnings, strlen(warnings) + 1);
+    if (lowering->assembly) {
+        text_append(&entry, lowering->assembly, strlen(lowering->assembly));
+    } else {
+        LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(lowering->module);
+        text_append(&entry, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
+        LLVMDisposeMemoryBuffer(bitcode);
+    }
+    return (Bytes){entry.chars, entry.length};
+}
+
+static const Variant *unpack_variant(const tcc_kernel *kernel, Bytes entry, Arena *arena) {
+    Variant *variant = ARENA_NEW(arena, Variant, 1);
+    memcpy(&variant->plan, entry.data, sizeof variant->plan);
+    const char *warnings = entry.data + sizeof variant->plan, *image = warnings + strlen(warnings) + 1;
+    size_t image_size = entry.data + entry.size - image;
+    variant->warnings = all_warnings(kernel, warnings, arena);
+    variant->image = (Bytes){arena_copy(arena, image, image_size), image_size};
+    return variant;
+}
+
+tcc_status *variant_build(const tcc_kernel *kernel, CodeForm form, bool is_general, Arena *arena,
+                          const Variant **out_variant) {
+    Lowering lowering;
+    lowering_initialize(&lowering, kernel);
+    lowering.options.use_guard &= !is_general;
+    lowering.options.line_info = form == FORM_BITCODE;
+    Cache cache = kernel->dump_directory ? (Cache){0} : cache_open(&lowering.arena);
+    CacheKey key = variant_key(&lowering);
+    Bytes entry = cache_read(&cache, &key);
+    if (!entry.data && run_stages(&lowering, form == FORM_BITCODE ? STAGE_LLVM : STAGE_ASSEMBLY)) {
+        entry = pack_variant(&lowering);
+        cache_write(&cache, &key, entry);
+    }
+    tcc_status *status = entry.data ? NULL : status_from_diags(TCC_COMPILE_ERROR, &lowering.diags);
+    if (entry.data)
+        *out_variant = unpack_variant(kernel, entry, arena);
+    lowering_deinitialize(&lowering);
+    return status;
+}
