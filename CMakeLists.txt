@@ -25,3 +25,6 @@ endfunction()
 
 add_subdirectory(ir)
 add_subdirectory(lowering)
+add_subdirectory(runtime)
+add_subdirectory(bench)
+add_subdirectory(tools)

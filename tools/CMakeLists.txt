@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(tcc-kernel ${sources})
+target_link_libraries(tcc-kernel PRIVATE tcc_bench tcc_support)
+set_target_properties(tcc-kernel PROPERTIES INSTALL_RPATH "$ORIGIN/../lib" BUILD_WITH_INSTALL_RPATH ON)
+target_link_options(tcc-kernel PRIVATE LINKER:--allow-shlib-undefined)

@@ -1,0 +1,84 @@
+/* Choosing a subcommand, reading numbers and writing results. */
+#include "tools/command.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct Choice {
+    const Command *commands, *chosen;
+    int position;
+} Choice;
+
+static error_t parse_choice(int key, char *text, struct argp_state *state) {
+    Choice *choice = state->input;
+    if (key == ARGP_KEY_NO_ARGS)
+        argp_state_help(state, stderr, ARGP_HELP_STD_HELP | ARGP_HELP_EXIT_ERR);
+    if (key != ARGP_KEY_ARG)
+        return ARGP_ERR_UNKNOWN;
+    for (const Command *command = choice->commands; command->name; command++)
+        if (strcmp(command->name, text) == 0)
+            choice->chosen = command;
+    if (!choice->chosen)
+        argp_error(state, "there is no command '%s'", text);
+    choice->position = state->next - 1;
+    state->next = state->argc;
+    return 0;
+}
+
+tcc_status *command_dispatch(const Command *commands, const char *doc, Arena *arena, int argc, char **argv) {
+    VEC(struct argp_option) listing = {0};
+    VEC_PUSH(arena, &listing, {.doc = "Commands:"});
+    for (const Command *command = commands; command->name; command++)
+        VEC_PUSH(arena, &listing,
+                 {command->name, 0, NULL, OPTION_DOC | OPTION_NO_USAGE, command->summary, listing.count});
+    VEC_PUSH(arena, &listing, {0});
+    struct argp parser = {
+        .options = listing.items, .parser = parse_choice, .args_doc = "COMMAND [ARGUMENT...]", .doc = doc};
+    Choice choice = {.commands = commands};
+    argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &choice);
+    argv[choice.position] = arena_printf(arena, "%s %s", basename(argv[0]), choice.chosen->name);
+    return choice.chosen->run(arena, argc - choice.position, argv + choice.position);
+}
+
+long command_number(const struct argp_state *state, const char *option, const char *text, long least,
+                    long greatest) {
+    char *end;
+    long value = strtol(text, &end, 10);
+    if (end == text || *end || value < least || value > greatest)
+        argp_error(state, "%s needs a whole number from %ld to %ld, not '%s'", option, least, greatest, text);
+    return value;
+}
+
+/* Also by another name, such as /dev/stdout. Opening that again would lose its position in a file. */
+static bool is_standard_output(const char *path) {
+    struct stat named, output;
+    return !path || strcmp(path, "-") == 0 ||
+           (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &output) == 0 && named.st_dev == output.st_dev &&
+            named.st_ino == output.st_ino);
+}
+
+static bool write_file(Arena *arena, const char *path, const Bytes *parts, int count) {
+    if (is_standard_output(path))
+        return fflush(stdout) == 0 && files_write_and_close(dup(STDOUT_FILENO), parts, count);
+    struct stat file;
+    if (lstat(path, &file) != 0)
+        return files_replace(arena, path, parts, count);
+    char resolved[PATH_MAX];
+    bool names_descriptor = strncmp(path, "/dev/fd/", 8) == 0 || strcmp(path, "/dev/stderr") == 0;
+    if (!names_descriptor && realpath(path, resolved) && stat(resolved, &file) == 0 && S_ISREG(file.st_mode))
+        return access(resolved, W_OK) == 0 && files_replace(arena, resolved, parts, count);
+    return files_write_and_close(open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, DEFFILEMODE), parts,
+                                 count);
+}
+
+tcc_status *command_write(Arena *arena, const char *path, const Bytes *parts, int count) {
+    if (write_file(arena, path, parts, count))
+        return NULL;
+    return tcc_status_create(TCC_UNAVAILABLE, "cannot write %s: %s", path ? path : "the output",
+                             strerror(errno));
+}

@@ -1,0 +1,32 @@
+/* The subcommands of tcc-kernel, and what they share. */
+#pragma once
+
+#include "runtime/files.h"
+#include "runtime/internal.h"
+
+#include <argp.h>
+
+enum { EXIT_USAGE = 2 };
+
+typedef struct Command {
+    const char *name;
+    const char *summary;
+    /* argv[0] is the command's full name. Wrong options end the process. */
+    tcc_status *(*run)(Arena *arena, int argc, char **argv);
+} Command;
+
+/* Runs the one of `commands`, which end with a zeroed entry, that the first argument names. */
+tcc_status *command_dispatch(const Command *commands, const char *doc, Arena *arena, int argc, char **argv);
+
+tcc_status *command_compile(Arena *arena, int argc, char **argv);
+tcc_status *command_run(Arena *arena, int argc, char **argv);
+tcc_status *command_parse(Arena *arena, int argc, char **argv);
+tcc_status *command_bench(Arena *arena, int argc, char **argv);
+tcc_status *command_info(Arena *arena, int argc, char **argv);
+
+/* An option's value, which must be a whole number in range. */
+long command_number(const struct argp_state *state, const char *option, const char *text, long least,
+                    long greatest);
+
+/* Replaces a regular file all at once, and writes into anything else. NULL and "-" are standard output. */
+tcc_status *command_write(Arena *arena, const char *path, const Bytes *parts, int count);

@@ -1,0 +1,44 @@
+/* NVIDIA's assembler, run as a program on files in a temporary folder. */
+#include "tools/ptxas.h"
+
+#include <errno.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static tcc_status *run_program(char *const *words) {
+    pid_t child;
+    int outcome = 0, failure = posix_spawn(&child, words[0], NULL, NULL, words, environ);
+    if (failure)
+        return tcc_status_create(TCC_UNAVAILABLE, "cannot run %s: %s", words[0], strerror(failure));
+    if (waitpid(child, &outcome, 0) < 0 || outcome != 0)
+        return tcc_status_create(TCC_COMPILE_ERROR, "%s could not assemble the kernel", words[0]);
+    return NULL;
+}
+
+tcc_status *ptxas_assemble(Arena *arena, const char *ptx, Bytes *out_cubin) {
+    const char *ptxas = tcc_toolkit_find(TOOLKIT_PTXAS, arena), *temporary = getenv("TMPDIR");
+    if (!ptxas)
+        return tcc_toolkit_missing(TOOLKIT_PTXAS);
+    char *folder =
+        arena_printf(arena, "%s/tcc-kernel-XXXXXX", temporary && *temporary ? temporary : P_tmpdir);
+    if (!mkdtemp(folder))
+        return tcc_status_create(TCC_UNAVAILABLE, "cannot make %s: %s", folder, strerror(errno));
+    char *input = arena_printf(arena, "%s/kernel.ptx", folder);
+    char *output = arena_printf(arena, "%s/kernel.cubin", folder);
+    const char *target = strstr(ptx, "\n.target ") + strlen("\n.target ");
+    char *architecture = arena_copy(arena, target, strcspn(target, ", \n"));
+
+    tcc_status *status = command_write(arena, input, &(Bytes){ptx, strlen(ptx)}, 1);
+    if (!status)
+        status =
+            run_program((char *[]){(char *)ptxas, "--gpu-name", architecture, input, "-o", output, NULL});
+    if (!status && !(*out_cubin = files_read(arena, output)).data)
+        status = tcc_status_create(TCC_UNAVAILABLE, "%s wrote no cubin", ptxas);
+    unlink(input);
+    unlink(output);
+    rmdir(folder);
+    return status;
+}

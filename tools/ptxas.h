@@ -1,0 +1,7 @@
+/* NVIDIA's assembler, run as a program. */
+#pragma once
+
+#include "tools/command.h"
+
+/* For the architecture that the PTX names. What ptxas prints goes to standard error. */
+tcc_status *ptxas_assemble(Arena *arena, const char *ptx, Bytes *out_cubin);

@@ -1,0 +1,241 @@
+/* tcc-kernel run */
+#include "tools/array_text.h"
+#include "tools/npy.h"
+#include "tools/request.h"
+
+#include <string.h>
+
+typedef struct Buffer {
+    const char *name;
+    Array host;
+    void *memory;
+    void *original; /* for timing: the contents before the first launch */
+} Buffer;
+
+/* One --save, or with no path, one --print. */
+typedef struct Result {
+    const char *name, *path;
+    Buffer *buffer;
+} Result;
+
+typedef struct Run {
+    Request request;
+    tcc_device_options device_options;
+    tcc_launch_options launch;
+    bool has_grid, timed;
+    VEC(Result) results;
+
+    tcc_device *device;
+    VEC(Buffer) buffers;
+    tcc_function *function;
+    const tcc_argument *arguments;
+    int argument_count;
+} Run;
+
+/* ---- Getting ready ---- */
+
+static tcc_status *open_device(Run *run) {
+    tcc_compile_options *options = &run->request.options;
+    const char *name = run->device_options.name;
+    bool is_auto = strcmp(name, "auto") == 0;
+    TCC_TRY(tcc_device_open(&run->device_options, &run->device));
+    /* Unless it was named, the simulator stands for whatever target is asked for. */
+    if (options->target && !tcc_device_gpu(run->device) && !strchr(name, ':')) {
+        tcc_device_release(run->device);
+        run->device_options.name = arena_printf(run->request.arena, "sim:%s", options->target);
+        TCC_TRY(tcc_device_open(&run->device_options, &run->device));
+    }
+    if (!options->target)
+        options->target = tcc_device_target(run->device);
+    const GpuInfo *gpu = tcc_device_gpu(run->device);
+    if (run->timed && !gpu)
+        return tcc_status_create(is_auto ? TCC_UNAVAILABLE : TCC_INVALID_ARGUMENT,
+                                 "--time needs a GPU: the simulator does not model time");
+    if (is_auto)
+        fprintf(stderr, "running on %s (%s)\n", tcc_device_name(run->device),
+                gpu ? gpu->model : "the simulator");
+    return NULL;
+}
+
+static tcc_status *pass_buffer(Run *run, int index, const char *text) {
+    Request *request = &run->request;
+    VEC_PUSH(request->arena, &run->buffers,
+             {.name = tcc_source_parameters(request->source).items[index].name});
+    Buffer *buffer = &run->buffers.items[run->buffers.count - 1];
+    TCC_TRY(array_text_load(request->arena, text, index, &buffer->host));
+    size_t size = array_bytes(&buffer->host);
+    TCC_TRY(tcc_device_allocate(run->device, size, &buffer->memory));
+    TCC_TRY(tcc_device_upload(run->device, buffer->memory, buffer->host.data, size));
+    if (run->timed) {
+        TCC_TRY(tcc_device_allocate(run->device, size, &buffer->original));
+        TCC_TRY(tcc_device_copy(run->device, buffer->original, buffer->memory, size));
+    }
+    return tcc_source_pass_buffer(request->source, index, buffer->host.type->name, buffer->memory);
+}
+
+static tcc_status *pass_arguments(Run *run) {
+    tcc_source *source = run->request.source;
+    VEC_EACH(assignment, &run->request.assignments) {
+        int index;
+        const char *text;
+        TCC_TRY(tcc_source_find(source, *assignment, &index, &text));
+        TCC_TRY(array_text_names_array(text) ? pass_buffer(run, index, text)
+                                             : tcc_source_pass_literal(source, index, text));
+    }
+    TCC_TRY(tcc_source_pass_defaults(source));
+    run->arguments = tcc_source_launch_arguments(source, &run->argument_count);
+    return NULL;
+}
+
+static tcc_status *find_results(Run *run) {
+    VEC_EACH(result, &run->results) {
+        VEC_EACH(buffer, &run->buffers)
+            if (strcmp(buffer->name, result->name) == 0)
+                result->buffer = buffer;
+        if (!result->buffer)
+            return tcc_status_create(TCC_INVALID_ARGUMENT,
+                                     "cannot %s '%s': no array was given for such a parameter",
+                                     result->path ? "save" : "print", result->name);
+    }
+    return NULL;
+}
+
+/* ---- Running ---- */
+
+static tcc_status *launch(void *context) {
+    Run *run = context;
+    return tcc_launch(run->function, &run->launch, run->arguments, run->argument_count);
+}
+
+/* Every timed launch meets the same data, even if the kernel works in place or keeps counters. */
+static tcc_status *restore_buffers(void *context) {
+    Run *run = context;
+    VEC_EACH(buffer, &run->buffers)
+        TCC_TRY(tcc_device_copy(run->device, buffer->memory, buffer->original, array_bytes(&buffer->host)));
+    return NULL;
+}
+
+static tcc_status *report_time(Run *run) {
+    double seconds;
+    Usage usage;
+    TCC_TRY(tcc_device_time(run->device, &(Workload){restore_buffers, launch, run}, &seconds));
+    TCC_TRY(tcc_function_usage(run->function, run->launch.grid, run->arguments, &usage));
+    printf("time: %.5f ms (median, cold L2; %s variant, %d threads, %d registers, %d bytes spilled, "
+           "%d bytes shared)\n",
+           1e3 * seconds, usage.is_general ? "general" : "fast", usage.threads, usage.registers,
+           usage.spilled_bytes, usage.shared_bytes);
+    return NULL;
+}
+
+static tcc_status *run_kernel(Run *run) {
+    static const Suggestions values = {.pointer = "zeros:%s:4096", .integer = "64", .real = "1.0"};
+    Request *request = &run->request;
+    TCC_TRY(request_open(request));
+    TCC_TRY(open_device(run));
+    TCC_TRY(pass_arguments(run));
+    TCC_TRY(request_translate(request, &values));
+    TCC_TRY(find_results(run));
+    TCC_TRY(tcc_load(run->device, request->kernel, &run->function));
+    fputs(tcc_function_warnings(run->function), stderr);
+    TCC_TRY(launch(run));
+    TCC_TRY(tcc_device_synchronize(run->device, NULL));
+    VEC_EACH(result, &run->results) {
+        Buffer *buffer = result->buffer;
+        TCC_TRY(
+            tcc_device_download(run->device, buffer->host.data, buffer->memory, array_bytes(&buffer->host)));
+    }
+    if (run->timed)
+        TCC_TRY(report_time(run));
+    VEC_EACH(result, &run->results) {
+        if (result->path)
+            TCC_TRY(npy_write(request->arena, result->path, &result->buffer->host));
+        else
+            array_text_print(result->name, &result->buffer->host);
+    }
+    return NULL;
+}
+
+/* ---- The command line ---- */
+
+enum { KEY_SAVE = 0x100, KEY_PRINT, KEY_TIME, KEY_CHECK };
+
+static const struct argp_option options[] = {
+    {"grid", 'g', "X[,Y[,Z]]", 0, "How many programs to launch along each axis", 1},
+    {"device", 'd', "D", 0, "cuda[:N], sim[:TARGET] or the default, auto: a GPU if there is one", 0},
+    {"save", KEY_SAVE, "PARAM=OUT.npy", 0, "Write an array to a file afterwards", 0},
+    {"print", KEY_PRINT, "PARAM", 0, "Print an array afterwards", 0},
+    {"time", KEY_TIME, NULL, 0, "Print the median time on the GPU, with a cold L2 cache", 0},
+    {"check", KEY_CHECK, NULL, 0, "Run on the simulator, with assertions on, and look for races", 0},
+    {0},
+};
+
+static void parse_grid(const struct argp_state *state, Run *run, const char *text) {
+    char *rest = arena_printf(run->request.arena, "%s", text);
+    for (int axis = 0; axis < 3; axis++)
+        run->launch.grid[axis] = rest ? command_number(state, "--grid", strsep(&rest, ","), 0, INT32_MAX) : 1;
+    if (rest)
+        argp_error(state, "--grid has at most three extents, not '%s'", text);
+    run->has_grid = true;
+}
+
+static void parse_save(const struct argp_state *state, Run *run, const char *text) {
+    const char *equals = strchrnul(text, '=');
+    if (!*equals || !equals[1])
+        argp_error(state, "--save needs PARAM=OUT.npy, not '%s'", text);
+    Arena *arena = run->request.arena;
+    VEC_PUSH(arena, &run->results, {.name = arena_copy(arena, text, equals - text), .path = equals + 1});
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state) {
+    Run *run = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT: state->child_inputs[0] = &run->request; break;
+    case 'g': parse_grid(state, run, text); break;
+    case 'd': run->device_options.name = text; break;
+    case KEY_SAVE: parse_save(state, run, text); break;
+    case KEY_PRINT: VEC_PUSH(run->request.arena, &run->results, {.name = text}); break;
+    case KEY_TIME: run->timed = true; break;
+    case KEY_CHECK:
+        run->device_options.flags |= TCC_DEVICE_CHECK;
+        run->request.options.flags |= TCC_COMPILE_DEBUG;
+        break;
+    case ARGP_KEY_END:
+        if (!run->has_grid)
+            argp_error(state, "--grid is needed");
+        run->launch.flags = run->request.launch_flags;
+        break;
+    default: return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp parser = {
+    .options = options,
+    .parser = parse_option,
+    .args_doc = "FILE --grid X[,Y[,Z]] PARAM=VALUE...",
+    .doc =
+        "Compile a kernel for the given arguments, and launch it once.\v"
+        "A VALUE is a Python literal or a dtype. For a pointer it is FILE.npy, FILE.npy:DTYPE to convert it, "
+        "or zeros|ones|randn|arange:DTYPE:SHAPE, such as randn:fp16:512x64.\n\n"
+        "Example:\n"
+        "  tcc-kernel run examples/add.tk --grid 1 n=8 x=arange:fp32:8 \\\n"
+        "      y=ones:fp32:8 out=zeros:fp32:8 --print out",
+    .children = (const struct argp_child[]){{.argp = &request_parser}, {0}},
+};
+
+tcc_status *command_run(Arena *arena, int argc, char **argv) {
+    Run run = {.device_options = {.size = sizeof run.device_options, .name = "auto"},
+               .launch.size = sizeof run.launch};
+    request_initialize(&run.request, arena, argc, argv);
+    argp_parse(&parser, argc, argv, 0, NULL, &run);
+    tcc_status *status = run_kernel(&run);
+    VEC_EACH(buffer, &run.buffers) {
+        array_deinitialize(&buffer->host);
+        tcc_device_free(run.device, buffer->memory);
+        tcc_device_free(run.device, buffer->original);
+    }
+    tcc_function_release(run.function);
+    tcc_device_release(run.device);
+    request_deinitialize(&run.request);
+    return status;
+}
