@@ -1,0 +1,80 @@
+"""The kernels of kernels/ against their NumPy references, and the mistakes of bad/ and faulty/."""
+
+import re
+import shlex
+from argparse import Namespace
+from pathlib import Path
+
+import pytest
+
+import check
+from harness import COMMAND, TIMEOUT
+
+HERE = Path(__file__).parent
+TARGETS = ["sm_80", "sm_90"]
+
+
+def kernel_files():
+    """Only the core cases are quick."""
+    names = sorted(path.stem for path in (HERE / "kernels").glob("*.tk"))
+    return [pytest.param(name, marks=[] if name.startswith("core_") else pytest.mark.slow) for name in names]
+
+
+def jobs_of(stem):
+    jobs, broken = check.collect([HERE / "kernels"], stem)
+    assert jobs and not broken
+    return jobs
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("stem", kernel_files())
+def test_runs_on_the_simulator(stem, target):
+    options = Namespace(tcc=str(COMMAND), device=f"sim:{target}", timeout=TIMEOUT)
+    problems = {job.name: check.attempt(lambda job: check.tcc_run(options, job), job) for job in jobs_of(stem)}
+    assert not any(problems.values()), "\n".join(f"{name}: {text}" for name, text in problems.items() if text)
+
+
+def declared_arguments(job):
+    """As a launch on aligned data would specialise them, so that the fast paths are assembled."""
+    for name, kind in job.signature().items():
+        value = job.case.args[name]
+        if kind == "constexpr":
+            yield f"{name}={value!r}"
+        elif kind.startswith("*") or (kind in ("i32", "i64") and value % 16 == 0):
+            yield f"{name}={kind}:16"
+        else:
+            yield f"{name}={kind}:1" if kind == "i32" and value == 1 else f"{name}={kind}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("target", "flags"), [("sm_80", []), ("sm_90", ["--guard"])], ids=TARGETS)
+@pytest.mark.parametrize("stem", kernel_files())
+def test_assembles_with_ptxas(tcc, tmp_path, stem, target, flags):
+    cubin = tmp_path / "kernel.cubin"
+    one_for_each_kernel = {job.case.kernel: job for job in jobs_of(stem)}
+    for kernel, job in one_for_each_kernel.items():
+        options = [f"--{name.replace('_', '-')}={value}" for name, value in job.options().items()]
+        words = ["--kernel", kernel, "--target", target, *flags, *options, *declared_arguments(job)]
+        tcc("compile", job.source, *words, "--emit", "cubin", "-o", cubin, env={"TCC_KERNEL_CHECK_FACTS": None})
+        assert cubin.read_bytes().startswith(b"\x7fELF")
+        assert kernel.encode() in cubin.read_bytes()
+
+
+def assert_blames_the_marked_line(path, messages):
+    line = next(i for i, text in enumerate(path.read_text().splitlines(), 1) if "# error here" in text)
+    assert re.search(rf"^{re.escape(str(path))}:{line}:\d+: error: .+\n.+\n *\^", messages, re.M), messages
+
+
+@pytest.mark.parametrize("path", sorted((HERE / "bad").glob("*.tk")), ids=lambda path: path.stem)
+def test_bad_source_is_refused(tcc, tmp_path, path):
+    output = tmp_path / "kernel.ptx"
+    done = tcc("compile", path, "--target", "sm_90", "-o", output, status=1)
+    assert_blames_the_marked_line(path, done.stderr)
+    assert not output.exists()
+
+
+@pytest.mark.parametrize("stem", ["assert_fails", "offset_overflow", "unmasked_load"])
+def test_fault_is_found(tcc, stem):
+    path = HERE / "faulty" / f"{stem}.tk"
+    arguments = shlex.split(path.read_text().splitlines()[0].removeprefix("# args:"))
+    assert_blames_the_marked_line(path, tcc("run", path, "--check", *arguments, status=1).stderr)
