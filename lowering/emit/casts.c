@@ -125,7 +125,6 @@ typedef struct Carrier {
 static const Carrier carriers[] = {
     [SCALAR_F16] = {0x1p10, 0x6400},
     [SCALAR_BF16] = {0x1p7, 0x4300},
-    [SCALAR_F32] = {0x1p23, 0x4b000000},
 };
 
 static bool carrier_holds(Scalar carrier, Range range) {
@@ -137,10 +136,10 @@ static bool carrier_holds(Scalar carrier, Range range) {
  * once. */
 static LLVMValueRef cast_through_carrier(const Code *code, LLVMValueRef x, Range range, Scalar to) {
     const Carrier *carrier = &carriers[to];
-    LLVMTypeRef integers = code_type_like(x, code_int_type(code, scalar_bits(to)));
+    LLVMTypeRef integers = code_type_like(x, code_int_type(code, 16));
     bool is_bytes = code_bits(code, LLVMTypeOf(x)) == 8 * code_lanes(x);
     LLVMValueRef bits;
-    if (is_bytes && to != SCALAR_F32 && (range.low == 0 || range.low == INT8_MIN)) {
+    if (is_bytes && (range.low == 0 || range.low == INT8_MIN)) {
         bits = lanes_with(code, LLVMXor, widen_bytes(code, x, -1, (int)(carrier->bits >> 8)),
                           (unsigned)-range.low);
     } else {
@@ -180,10 +179,12 @@ LLVMValueRef cast_int_to_float(const Code *code, LLVMValueRef x, MlirValue sourc
     Range range = value_range(source, is_signed, SEARCH_DEPTH);
     int bits = scalar_bits(ir_scalar(source));
     bool to_half = to == SCALAR_F16 || to == SCALAR_BF16;
-    if (bits > 1 && (to_half || (to == SCALAR_F32 && bits < 32)) && carrier_holds(to, range))
+    if (bits > 1 && to_half && carrier_holds(to, range))
         return cast_through_carrier(code, x, range, to);
     if (bits == 8 && to == SCALAR_BF16)
         return cast_bytes_to_bf16(code, x, is_signed);
+    if (bits == 8 && to == SCALAR_F32 && code_lanes(x) == 2)
+        return cast_lanes(code, LLVMFPExt, cast_through_carrier(code, x, range, SCALAR_F16), to);
 
     /* Of the narrow types only bf16 reaches the integers that fp32 rounds. */
     Scalar through = to == SCALAR_F64 ? SCALAR_F64 : SCALAR_F32;

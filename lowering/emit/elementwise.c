@@ -97,7 +97,7 @@ static bool takes_pairs(const Elementwise *each) {
     case OP_TRUNCF:
     case OP_FP_TO_FP: return gives_narrow_float || each->from == SCALAR_BF16 || scalar_is_fp8(each->from);
     case OP_SITOFP:
-    case OP_UITOFP: return gives_narrow_float;
+    case OP_UITOFP: return gives_narrow_float || each->from == SCALAR_I8;
     default: return gives_narrow_float && arithmetic_takes_halves(each->opcode);
     }
 }
@@ -128,10 +128,9 @@ bool emit_elementwise(Code *code, MlirOperation op, int count, LLVMValueRef *con
     int arity = ir_operand_count(op), most_lanes = takes_pairs(&each) ? 2 : 1;
     bool may_repeat = count > most_lanes && ir_has_trait(op, TRAIT_PURE);
     LLVMValueRef key[2 * arity + 1];
-    /* From a group's operands to its results. It would otherwise hold memory until the compilation ends. */
     Arena scratch;
     arena_initialize(&scratch);
-    Table done = {.arena = &scratch};
+    Table done = {.arena = &scratch}; /* from a group's operands to its results */
     for (int first = 0; first < count; first += most_lanes) {
         int lanes = first + most_lanes <= count ? most_lanes : 1;
         for (int i = 0; i < arity * lanes; i++)

@@ -14,16 +14,17 @@ typedef struct Format {
     int mantissa_bits, bias;
     double largest;
     Specials specials;
+    unsigned nan; /* what a NaN becomes */
 } Format;
 
 static const Format formats[] = {
-    [SCALAR_E4M3] = {3, 7, 448, SPECIALS_ONES_ARE_NAN},
-    [SCALAR_E5M2] = {2, 15, 57344, SPECIALS_IEEE},
-    [SCALAR_E4M3_B8] = {3, 8, 240, SPECIALS_SIGN_IS_NAN},
-    [SCALAR_E5M2_B16] = {2, 16, 57344, SPECIALS_SIGN_IS_NAN},
-    [SCALAR_E4M3_B15] = {3, 15, 1.75, SPECIALS_NONE},
-    [SCALAR_F16] = {10, 15, 65504, SPECIALS_IEEE},
-    [SCALAR_BF16] = {7, 127, 0x1.fep127, SPECIALS_IEEE},
+    [SCALAR_E4M3] = {3, 7, 448, SPECIALS_ONES_ARE_NAN, 0x7f},
+    [SCALAR_E5M2] = {2, 15, 57344, SPECIALS_IEEE, 0x7f},
+    [SCALAR_E4M3_B8] = {3, 8, 240, SPECIALS_SIGN_IS_NAN, 0x80},
+    [SCALAR_E5M2_B16] = {2, 16, 57344, SPECIALS_SIGN_IS_NAN, 0x80},
+    [SCALAR_E4M3_B15] = {3, 15, 1.75, SPECIALS_NONE, 0x7e},
+    [SCALAR_F16] = {10, 15, 65504, SPECIALS_IEEE, 0x7fff},
+    [SCALAR_BF16] = {7, 127, 0x1.fep127, SPECIALS_IEEE, 0x7fff},
 };
 
 enum { F16_BIAS = 15, F32_BIAS = 127, F32_MANTISSA_BITS = 23 };
@@ -140,11 +141,8 @@ LLVMValueRef narrow_from_f32(const Code *code, LLVMValueRef x, Scalar to, Roundi
     LLVMValueRef bits = code_binary(code, LLVMOr, magnitude, sign);
     if (format->specials == SPECIALS_SIGN_IS_NAN)
         bits = code_select(code, code_compare(code, LLVMIntEQ, magnitude, 0), magnitude, bits);
-    if (format->specials != SPECIALS_NONE) {
-        LLVMValueRef nan =
-            code_int_like(bits, format->specials == SPECIALS_SIGN_IS_NAN ? sign_bit : sign_bit - 1);
-        bits = code_select(code, code_compare_float(code, LLVMRealUNO, x, 0), nan, bits);
-    }
+    bits = code_select(code, code_compare_float(code, LLVMRealUNO, x, 0), code_int_like(bits, format->nan),
+                       bits);
     bits = code_cast(code, LLVMTrunc, bits, code_type_like(x, code_int_type(code, (int)width)));
     return code_reinterpret(code, bits, code_type_like(x, code_type(code, to)));
 }

@@ -24,7 +24,9 @@ def parts(constant: mpf, precision: int, count: int) -> list[mpf]:
     return result
 
 
-def fit(target: Function, weight: Function, interval: tuple[float, float], count: int, precision: int) -> list[mpf]:
+def fit(
+    target: Function, weight: Function, interval: tuple[float, float], count: int, precision: int
+) -> list[mpf]:
     """Weighted least squares at Chebyshev's nodes. Later coefficients make up for rounding earlier ones."""
     with mp.workprec(400):
         low, high = map(mpf, interval)
@@ -62,7 +64,13 @@ def fit_erf(count: int, precision: int) -> list[mpf]:
 
 def fit_erfc(end: int, count: int, precision: int) -> list[mpf]:
     least_weight = mpf(2) ** (4 - precision)
-    return fit(lambda t: mp.log(mp.erfc(1 + t), 2), lambda t: mp.erfc(1 + t) + least_weight, (0, end - 1), count, precision)
+    return fit(
+        lambda t: mp.log(mp.erfc(1 + t), 2),
+        lambda t: mp.erfc(1 + t) + least_weight,
+        (0, end - 1),
+        count,
+        precision,
+    )
 
 
 def show(name: str, meaning: str, *rows: Sequence[mpf]) -> None:
@@ -83,7 +91,12 @@ def main() -> None:
     show("log_terms", "log(1 + x) = x + x^2 P(x), in fp32", log)
     atanh = fit(of_root(lambda s: 2 * (mp.atanh(s) - s) / s**3), lambda square: square, (0, 0.02944), 7, FP64)
     show("atanh_terms", "log(1 + x) = x + s (s^2 P(s^2) - x) where s = x / (2 + x), in fp64", atanh)
-    show("sin_terms", "sin(x) = x + x^3 P(x^2) for |x| up to just over pi / 4", fit_sin(3, FP32), fit_sin(6, FP64))
+    show(
+        "sin_terms",
+        "sin(x) = x + x^3 P(x^2) for |x| up to just over pi / 4",
+        fit_sin(3, FP32),
+        fit_sin(6, FP64),
+    )
     show("cos_terms", "cos(x) = P(x^2), likewise", fit_cos(5, FP32), fit_cos(8, FP64))
     show("erf_terms", "erf(x) = x + x P(x^2) for |x| < 1", fit_erf(7, FP32), fit_erf(13, FP64))
     ends = 4, 6
@@ -92,7 +105,9 @@ def main() -> None:
     print(f"static const double erf_reaches_one[] = {{{ends[0]}, {ends[1]}}};")
     words = (int(mp.floor(2 / mp.pi * 2 ** (64 * i))) % 2**64 for i in range(20))
     print("\n/* 2 / pi: a word before the binary point, and then as many as the largest fp64 needs */")
-    print("static const uint64_t two_over_pi_words[] = {" + ", ".join(f"{word:#018x}" for word in words) + ",};")
+    print(
+        "static const uint64_t two_over_pi_words[] = {" + ", ".join(f"{word:#018x}" for word in words) + ",};"
+    )
 
 
 if __name__ == "__main__":
