@@ -24,6 +24,7 @@ function(tcc_component name)
 endfunction()
 
 add_subdirectory(ir)
+add_subdirectory(frontend)
 add_subdirectory(lowering)
 add_subdirectory(runtime)
 add_subdirectory(bench)

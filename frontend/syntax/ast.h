@@ -155,6 +155,7 @@ struct Ast {
         struct {
             const char *chars; /* UTF-8 unless AST_BYTES; a zero byte follows it, and it may hold some */
             size_t length;
+            bool has_named_escape; /* `\N{...}` is left as written: there is no table of Unicode's names */
         } string;
         struct {
             AstOperator op;
@@ -284,6 +285,17 @@ struct Ast {
 /* For messages, such as "function call" or "'while' loop". */
 const char *ast_kind_name(AstKind kind);
 const char *ast_operator_spelling(AstOperator op);
+
+/* A member of a node that holds children. */
+typedef struct AstField {
+    const char *name;
+    size_t offset;
+    bool is_list;
+} AstField;
+
+/* The fields of a kind, up to one with no name. */
+const AstField *ast_fields(AstKind kind);
+AstList ast_field_children(const Ast *node, const AstField *field);
 
 /* Calls `visit` on each direct child, and stops with false as soon as a call returns false. */
 typedef bool AstVisitor(const Ast *child, void *context);

@@ -6,7 +6,7 @@
 
 enum { PARSE_MAX_SOURCE_BYTES = 4 << 20 };
 
-/* The bytes of a file, with a zero byte after them. */
+/* The bytes of a file, with a zero byte after them. It stops soon after PARSE_MAX_SOURCE_BYTES. */
 const char *parse_read_file(Diags *diags, const char *path, size_t *out_length);
 
 /* A whole file as it was saved, in any encoding that it declares. Gives an AST_MODULE. */

@@ -1,0 +1,13 @@
+find_package(BISON 3.8 REQUIRED)
+find_package(FLEX 2.6 REQUIRED)
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/syntax)
+file(MAKE_DIRECTORY ${generated})
+bison_target(grammar syntax/grammar.y ${generated}/grammar.c
+    DEFINES_FILE ${generated}/grammar.h COMPILE_FLAGS "-Wall -Werror")
+flex_target(scanner syntax/scanner.l ${generated}/scanner.c)
+# flex defines its own fatal error handler even where it is replaced.
+set_source_files_properties(${FLEX_scanner_OUTPUTS} PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
+
+tcc_component(frontend ${BISON_grammar_OUTPUTS} ${FLEX_scanner_OUTPUTS})
+target_link_libraries(tcc_frontend PUBLIC tcc_ir)
