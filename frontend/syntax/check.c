@@ -107,6 +107,33 @@ static bool check_handlers(Parser *parser, AstList handlers) {
     return true;
 }
 
+static bool is_imaginary(const Ast *number) {
+    return (number->kind == AST_UNARY ? number->unary.operand : number)->kind == AST_IMAGINARY;
+}
+
+static bool check_mapping_pattern(Parser *parser, AstList items) {
+    for (int i = 0; i < items.count; i++) {
+        const Ast *item = items.items[i];
+        if (item->kind == AST_DOUBLE_STARRED && i + 1 < items.count)
+            return syntax_fail(parser, item->span, "'**' must come last in a pattern");
+        if (item->kind == AST_PAIR && item->pair.key->kind == AST_NAME)
+            return syntax_fail(parser, item->span, "a key in a pattern must be a literal or a dotted name");
+    }
+    return true;
+}
+
+static bool check_pattern(const Ast *node, void *parser) {
+    if (node->kind == AST_FSTRING)
+        return syntax_fail(parser, node->span, "an f-string cannot be a pattern");
+    if (node->kind == AST_BINARY && node->binary.op != AST_OP_BIT_OR &&
+        (is_imaginary(node->binary.left) || !is_imaginary(node->binary.right)))
+        return syntax_fail(parser, node->span,
+                           "a sum in a pattern must be a real number and an imaginary one");
+    if (node->kind == AST_DICT && !check_mapping_pattern(parser, node->elements))
+        return false;
+    return ast_each_child(node, check_pattern, parser);
+}
+
 static bool check_parts(Parser *parser, const Ast *node) {
     switch (node->kind) {
     case AST_ASSIGN: return check_targets(parser, node->assign.targets, &assigned);
@@ -119,6 +146,7 @@ static bool check_parts(Parser *parser, const Ast *node) {
     case AST_CALL: return check_arguments(parser, node->call.arguments);
     case AST_LAMBDA: return check_parameters(parser, node->lambda.parameters);
     case AST_TYPE_ALIAS: return check_parameters(parser, node->alias.type_parameters);
+    case AST_CASE: return check_pattern(node->match_case.pattern, parser);
     case AST_TRY: return check_handlers(parser, node->try_block.handlers);
     case AST_CLASS:
         return check_parameters(parser, node->definition.type_parameters) &&
