@@ -29,3 +29,5 @@ add_subdirectory(lowering)
 add_subdirectory(runtime)
 add_subdirectory(bench)
 add_subdirectory(tools)
+
+include(cmake/Install.cmake)

@@ -1,12 +1,59 @@
 # Short names for the CMake build and the scripts around it.
+#
+#   make               build build/bin/tcc-kernel and build/lib/libtcc_kernel.so
+#   make setup         install what the build needs
+#   make demo          install what is missing, build, and compile, run and check two kernels
+#   make test          install what is missing, build, and run every static check and test
+#   make quick         the same, with a minute's worth of checks and tests
+#   make format        rewrite the sources in the project's format
+#   make dist          a self-contained tarball in dist/
+#   make install       into PREFIX
+#   make compile-time  measure the time and memory of a compile
 
-.PHONY: all clean
+PREFIX ?= /usr/local
+VENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tcc-kernel-dev/venv
+PYTEST := "$(VENV)/bin/python" -m pytest --numprocesses=auto --dist=worksteal --quiet
+
+.PHONY: all setup demo-setup test-setup demo test quick format dist install compile-time clean
+.NOTPARALLEL:
 
 all: build/build.ninja
 	@ninja -C build
 
 build/build.ninja:
 	cmake -S . -B build -G Ninja
+
+setup:
+	@tools/setup.sh build
+
+demo-setup:
+	@tools/setup.sh demo
+
+test-setup:
+	@tools/setup.sh test "$(VENV)"
+
+demo: demo-setup all
+	@/usr/bin/python3 tools/demo.py
+
+test: test-setup all
+	@tools/lint.sh "$(VENV)"
+	$(PYTEST)
+
+quick: test-setup all
+	@tools/lint.sh "$(VENV)" quick
+	$(PYTEST) -m "not slow"
+
+format: test-setup
+	@tools/lint.sh "$(VENV)" format
+
+dist: setup all
+	@tools/dist.sh build dist
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+
+compile-time: all
+	@bench/compile_time
 
 clean:
 	rm -rf build dist

@@ -65,12 +65,8 @@ int tcc_function_spilled_bytes(const tcc_function *function) {
     return function->fast->spilled_bytes;
 }
 
-const LaunchPlan *tcc_function_plan(const tcc_function *function) {
-    return &function->fast->variant->plan;
-}
-
-const char *tcc_function_warnings(const tcc_function *function) {
-    return function->fast->variant->warnings;
+const Variant *tcc_function_variant(const tcc_function *function) {
+    return function->fast->variant;
 }
 
 static tcc_status *general_program(tcc_function *function, Program **out_program) {

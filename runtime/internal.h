@@ -8,6 +8,7 @@
 
 #include "frontend/frontend.h"
 #include "lowering/launch_plan.h"
+#include "runtime/files.h"
 #include "runtime/tcc_kernel.h"
 
 #pragma GCC visibility push(default)
@@ -79,28 +80,34 @@ typedef struct Guess {
 void tcc_source_guess(tcc_source *source, Guess *out_guesses);
 
 /* Fails if an argument is missing. Reads the options from `target` and `dot_precision` on. The kernel has no
- * assembly, threads or shared bytes until tcc_kernel_lower, which loading it does not need. */
+ * assembly, threads or shared bytes of its own: see tcc_kernel_variant and tcc_function_variant. */
 tcc_status *tcc_source_translate(tcc_source *source, const tcc_compile_options *options,
                                  tcc_kernel **out_kernel);
 
 /* ---- Kernels ---- */
+
+/* One lowering of a kernel. */
+typedef struct Variant {
+    LaunchPlan plan;
+    Bytes image; /* followed by a zero byte */
+    const char *warnings;
+} Variant;
 
 typedef enum Stage { STAGE_BLOCK, STAGE_LAYOUT, STAGE_LLVM, STAGE_ASSEMBLY } Stage;
 
 /* Has each pass write its result into a folder, whenever the kernel is lowered. Before the kernel is shared.
  */
 void tcc_kernel_set_dump_dir(tcc_kernel *kernel, const char *directory);
-/* Before the kernel is shared. */
-tcc_status *tcc_kernel_lower(tcc_kernel *kernel);
-const LaunchPlan *tcc_kernel_plan(const tcc_kernel *kernel);
+/* Assembly and its plan, put into `arena`. The general variant relies on no guard. */
+tcc_status *tcc_kernel_variant(const tcc_kernel *kernel, bool is_general, Arena *arena,
+                               const Variant **out_variant);
 int tcc_kernel_parameter_divisibility(const tcc_kernel *kernel, int index);
 /* Lowers as far as `stage`. The text and the warnings are put into `arena`. */
 tcc_status *tcc_kernel_print(const tcc_kernel *kernel, Stage stage, Arena *arena, const char **out_text,
                              const char **out_warnings);
 
-/* These describe the variant that tcc_load made. */
-const LaunchPlan *tcc_function_plan(const tcc_function *function);
-const char *tcc_function_warnings(const tcc_function *function);
+/* The one that tcc_load made. On the simulator, its image is LLVM bitcode. */
+const Variant *tcc_function_variant(const tcc_function *function);
 
 typedef struct HostBuffer {
     const void *address;

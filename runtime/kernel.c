@@ -117,8 +117,9 @@ void tcc_kernel_set_dump_dir(tcc_kernel *kernel, const char *directory) {
     kernel->dump_directory = directory ? copy_string(&kernel->handle.arena, directory) : NULL;
 }
 
-tcc_status *tcc_kernel_lower(tcc_kernel *kernel) {
-    return variant_build(kernel, FORM_ASSEMBLY, false, &kernel->handle.arena, &kernel->lowered);
+tcc_status *tcc_kernel_variant(const tcc_kernel *kernel, bool is_general, Arena *arena,
+                               const Variant **out_variant) {
+    return variant_build(kernel, FORM_ASSEMBLY, is_general, arena, out_variant);
 }
 
 static tcc_status *translate_file(tcc_source *source, const tcc_compile_options *options,
@@ -138,7 +139,7 @@ tcc_status *tcc_compile(const tcc_compile_options *given, tcc_kernel **out_kerne
     tcc_status *status = translate_file(source, &options, &kernel);
     tcc_source_release(source);
     if (!status)
-        status = tcc_kernel_lower(kernel);
+        status = tcc_kernel_variant(kernel, false, &kernel->handle.arena, &kernel->lowered);
     if (status)
         tcc_kernel_release(kernel);
     else
@@ -164,11 +165,7 @@ const char *tcc_kernel_assembly(const tcc_kernel *kernel) {
 }
 
 const char *tcc_kernel_warnings(const tcc_kernel *kernel) {
-    return kernel->lowered ? kernel->lowered->warnings : kernel->frontend_warnings;
-}
-
-const LaunchPlan *tcc_kernel_plan(const tcc_kernel *kernel) {
-    return &kernel->lowered->plan;
+    return kernel->lowered->warnings;
 }
 
 int tcc_kernel_threads(const tcc_kernel *kernel) {

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "lowering/lower.h"
-#include "runtime/files.h"
 #include "runtime/handle.h"
 #include "runtime/internal.h"
 
@@ -19,13 +18,6 @@ typedef enum CodeForm {
     FORM_BITCODE,  /* LLVM IR with source lines, for the simulator */
 } CodeForm;
 
-/* One lowering of a kernel. */
-typedef struct Variant {
-    LaunchPlan plan;
-    Bytes image; /* followed by a zero byte */
-    const char *warnings;
-} Variant;
-
 struct tcc_kernel {
     Handle handle;
     const char *name;
@@ -35,7 +27,7 @@ struct tcc_kernel {
     LowerOptions options;
     const char *frontend_warnings;
     const char *dump_directory;
-    const Variant *lowered; /* by tcc_kernel_lower */
+    const Variant *lowered; /* by tcc_compile */
 };
 
 /* Whether the variable is set to something other than 0. */

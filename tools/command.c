@@ -62,18 +62,21 @@ static bool is_standard_output(const char *path) {
             named.st_ino == output.st_ino);
 }
 
+bool command_is_stream(const char *path) {
+    struct stat file;
+    return is_standard_output(path) || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
+           strcmp(path, "/dev/stderr") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode));
+}
+
 static bool write_file(Arena *arena, const char *path, const Bytes *parts, int count) {
     if (is_standard_output(path))
         return fflush(stdout) == 0 && files_write_and_close(dup(STDOUT_FILENO), parts, count);
-    struct stat file;
-    if (lstat(path, &file) != 0)
-        return files_replace(arena, path, parts, count);
-    char resolved[PATH_MAX];
-    bool names_descriptor = strncmp(path, "/dev/fd/", 8) == 0 || strcmp(path, "/dev/stderr") == 0;
-    if (!names_descriptor && realpath(path, resolved) && stat(resolved, &file) == 0 && S_ISREG(file.st_mode))
+    if (command_is_stream(path))
+        return files_write_and_close(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), parts, count);
+    char resolved[PATH_MAX]; /* a link stays a link */
+    if (realpath(path, resolved))
         return access(resolved, W_OK) == 0 && files_replace(arena, resolved, parts, count);
-    return files_write_and_close(open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, DEFFILEMODE), parts,
-                                 count);
+    return files_replace(arena, path, parts, count);
 }
 
 tcc_status *command_write(Arena *arena, const char *path, const Bytes *parts, int count) {

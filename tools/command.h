@@ -28,5 +28,7 @@ tcc_status *command_info(Arena *arena, int argc, char **argv);
 long command_number(const struct argp_state *state, const char *option, const char *text, long least,
                     long greatest);
 
-/* Replaces a regular file all at once, and writes into anything else. NULL and "-" are standard output. */
+/* Whether an output is a pipe, a device or the like. NULL and "-" are standard output. */
+bool command_is_stream(const char *path);
+/* Writes into a stream, and replaces a file all at once. */
 tcc_status *command_write(Arena *arena, const char *path, const Bytes *parts, int count);

@@ -1,4 +1,5 @@
 /* tcc-kernel compile */
+#include "tools/emit_c.h"
 #include "tools/ptxas.h"
 #include "tools/request.h"
 
@@ -62,12 +63,18 @@ static tcc_status *emit_cubin(Compile *compile) {
     return command_write(compile->request.arena, compile->output, &cubin, 1);
 }
 
+static tcc_status *emit_launcher(Compile *compile) {
+    compile->use_guard = true;
+    TCC_TRY(translate(compile));
+    return emit_c(&compile->request, compile->output);
+}
+
 /* The first is the default. The per-thread stage is LLVM IR, so it goes by both names. */
 static const Emitter emitters[] = {
     {"ptx", emit_stage, STAGE_ASSEMBLY},   {"ast", emit_syntax, STAGE_BLOCK},
     {"block", emit_stage, STAGE_BLOCK},    {"layout", emit_stage, STAGE_LAYOUT},
     {"simt", emit_stage, STAGE_LLVM},      {"llvm", emit_stage, STAGE_LLVM},
-    {"cubin", emit_cubin, STAGE_ASSEMBLY},
+    {"cubin", emit_cubin, STAGE_ASSEMBLY}, {"c", emit_launcher, STAGE_ASSEMBLY},
 };
 
 #define STAGE_NAMES "ast, block, layout, llvm (or simt), ptx, cubin or c"

@@ -136,7 +136,7 @@ static tcc_status *run_kernel(Run *run) {
     TCC_TRY(request_translate(request, &values));
     TCC_TRY(find_results(run));
     TCC_TRY(tcc_load(run->device, request->kernel, &run->function));
-    fputs(tcc_function_warnings(run->function), stderr);
+    fputs(tcc_function_variant(run->function)->warnings, stderr);
     TCC_TRY(launch(run));
     TCC_TRY(tcc_device_synchronize(run->device, NULL));
     VEC_EACH(result, &run->results) {

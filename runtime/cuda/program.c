@@ -1,6 +1,7 @@
 /* Assembling, loading and launching PTX. */
 #include "runtime/cache.h"
 #include "runtime/cuda/cuda_device.h"
+#include "runtime/cuda/launch.h"
 
 #include <string.h>
 
@@ -117,58 +118,22 @@ void cuda_unload(tcc_device *device, Program *program) {
     exchange_capture_mode(&cuda->driver, mode);
 }
 
-static tcc_status *encode_tensor_map(const Driver *driver, const TensorMapSpec *spec, CUtensorMap *out_map) {
-    static const int types[] = {[1] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
-                                [2] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
-                                [4] = CU_TENSOR_MAP_DATA_TYPE_UINT32,
-                                [8] = CU_TENSOR_MAP_DATA_TYPE_UINT64};
-    static const int swizzles[] = {[0] = CU_TENSOR_MAP_SWIZZLE_NONE,
-                                   [32 / 32] = CU_TENSOR_MAP_SWIZZLE_32B,
-                                   [64 / 32] = CU_TENSOR_MAP_SWIZZLE_64B,
-                                   [128 / 32] = CU_TENSOR_MAP_SWIZZLE_128B};
-    static const uint32_t steps[TENSOR_MAP_MAX_RANK] = {1, 1, 1, 1, 1};
-    return DRIVER_CALL(driver, cuTensorMapEncodeTiled, out_map, types[spec->element_bytes], spec->rank,
-                       (void *)spec->address, spec->extents, spec->stride_bytes + 1, spec->box, steps,
-                       CU_TENSOR_MAP_INTERLEAVE_NONE, swizzles[spec->swizzle_bytes / 32],
-                       CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-}
-
-static tcc_status *launch_program(const Driver *driver, const CudaProgram *program, const Launch *launch) {
-    const LaunchPlan *plan = &program->base.variant->plan;
-    const tcc_launch_options *options = launch->options;
-    int count = program->base.kernel->parameters.count;
-    void *parameters[count + PLAN_MAX_TENSOR_MAPS];
-    CUtensorMap maps[PLAN_MAX_TENSOR_MAPS];
-    for (int i = 0; i < count; i++)
-        parameters[i] = (void *)&launch->arguments[i];
-    for (int i = 0; i < plan->tensor_map_count; i++) {
-        TCC_TRY(encode_tensor_map(driver, &launch->tensor_maps[i], &maps[i]));
-        parameters[count + i] = &maps[i];
-    }
-
-    CUlaunchAttribute attributes[3];
-    CUlaunchConfig config = {options->grid[0],
-                             options->grid[1],
-                             options->grid[2],
-                             plan->threads,
-                             1,
-                             1,
-                             plan->shared_bytes,
-                             options->stream,
-                             attributes,
-                             0};
-    if (plan->cluster > 1)
-        attributes[config.numAttrs++] =
-            (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {plan->cluster, 1, 1}};
-    if (options->flags & TCC_LAUNCH_COOPERATIVE)
-        attributes[config.numAttrs++] = (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {1}};
-    if (options->flags & TCC_LAUNCH_DEPENDENT)
-        attributes[config.numAttrs++] =
-            (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
-    return DRIVER_CALL(driver, cuLaunchKernelEx, &config, program->function, parameters, NULL);
-}
-
 tcc_status *cuda_launch(tcc_device *device, Program *program, const Launch *launch) {
     const CudaDevice *cuda = (CudaDevice *)device;
-    return IN_CONTEXT(cuda, launch_program(&cuda->driver, (CudaProgram *)program, launch));
+    CudaLaunch planned = {
+        .plan = &program->variant->plan,
+        .function = ((CudaProgram *)program)->function,
+        .stream = launch->options->stream,
+        .grid = launch->options->grid,
+        .arguments = launch->arguments,
+        .argument_count = program->kernel->parameters.count,
+        .tensor_maps = launch->tensor_maps,
+        .cooperative = launch->options->flags & TCC_LAUNCH_COOPERATIVE,
+        .dependent = launch->options->flags & TCC_LAUNCH_DEPENDENT,
+    };
+    bool pushed;
+    const char *call;
+    TCC_TRY(cuda_enter(cuda, &pushed));
+    CUresult result = launch_by_plan(&cuda->driver, &planned, &call);
+    return cuda_leave(cuda, pushed, driver_status(&cuda->driver, call, result));
 }

@@ -1,0 +1,161 @@
+/* Measuring a GPU's peaks, timed as `run --time` times a kernel. The data is normal and random: zeros draw
+ * less power, so the card would clock higher than real work lets it. */
+#include "bench/peak.h"
+
+#include "bench/array.h"
+#include "bench/cublas.h"
+
+#include <json-c/json.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { FORMAT_VERSION = 1, COPY_BYTES = 512 << 20, PATTERN_ELEMENTS = 1 << 22 };
+/* After this long at rest the card has left its power limit, so one measurement does not slow the next. */
+enum { REST_MICROSECONDS = 300000 };
+
+typedef struct Survey {
+    tcc_device *device;
+    Arena *arena;
+    const char *only;
+    Peak *peak;
+    Cublas *cublas;
+    void *buffers[3];
+    size_t copy_bytes;
+} Survey;
+
+static void free_buffers(Survey *survey) {
+    for (int i = 0; i < COUNT_OF(survey->buffers); i++) {
+        tcc_device_free(survey->device, survey->buffers[i]);
+        survey->buffers[i] = NULL;
+    }
+}
+
+/* A long random pattern, repeated. */
+static tcc_status *make_random_buffer(Survey *survey, int index, const char *element, double deviation,
+                                      size_t count) {
+    Array pattern = {
+        .type = element_type_find(element), .rank = 1, .extents = {MIN(count, PATTERN_ELEMENTS)}};
+    size_t size = count * pattern.type->bytes;
+    TCC_TRY(tcc_device_allocate(survey->device, size, &survey->buffers[index]));
+    TCC_TRY(array_allocate(&pattern));
+    array_fill(&pattern, FILL_RANDN, index, deviation);
+    tcc_status *status = NULL;
+    for (size_t offset = 0; offset < size && !status; offset += array_bytes(&pattern))
+        status = tcc_device_upload(survey->device, (char *)survey->buffers[index] + offset, pattern.data,
+                                   MIN(array_bytes(&pattern), size - offset));
+    array_deinitialize(&pattern);
+    return status;
+}
+
+static tcc_status *copy(void *context) {
+    Survey *survey = context;
+    return tcc_device_copy(survey->device, survey->buffers[1], survey->buffers[0], survey->copy_bytes);
+}
+
+static tcc_status *measure_copy(Survey *survey) {
+    const GpuInfo *gpu = tcc_device_gpu(survey->device);
+    survey->peak->model = gpu->model;
+    survey->copy_bytes = MIN(COPY_BYTES, gpu->memory_bytes / 8);
+    TCC_TRY(make_random_buffer(survey, 0, "fp32", 1, survey->copy_bytes / sizeof(float)));
+    TCC_TRY(tcc_device_allocate(survey->device, survey->copy_bytes, &survey->buffers[1]));
+    double seconds;
+    TCC_TRY(tcc_device_time(survey->device, &(Workload){.run = copy, .context = survey}, &seconds));
+    survey->peak->copy_gb_per_s = 2e-9 * (double)survey->copy_bytes / seconds;
+    return NULL;
+}
+
+static tcc_status *measure_gemm(Survey *survey, const Precision *precision) {
+    int size = survey->peak->size;
+    size_t count = (size_t)size * size;
+    free_buffers(survey);
+    for (int i = 0; i < 2; i++)
+        TCC_TRY(make_random_buffer(survey, i, precision->element, precision->deviation, count));
+    TCC_TRY(tcc_device_allocate(survey->device, count * precision->result_bytes, &survey->buffers[2]));
+    double rates[2];
+    for (int i = 0; i < 2; i++) {
+        Product product = {precision, size, i, survey->buffers[0], survey->buffers[1], survey->buffers[2]};
+        double seconds;
+        usleep(REST_MICROSECONDS);
+        TCC_TRY(cublas_time(survey->cublas, survey->device, &product, &seconds));
+        rates[i] = seconds > 0 ? 2e-12 * size * size * size / seconds : 0;
+    }
+    VEC_PUSH(survey->arena, &survey->peak->rates, {precision->name, rates[0], rates[1]});
+    return NULL;
+}
+
+static bool is_wanted(const Survey *survey, const Precision *precision) {
+    return !survey->only || strcmp(survey->only, precision->name) == 0;
+}
+
+static tcc_status *measure_all(Survey *survey) {
+    TCC_TRY(measure_copy(survey));
+    TCC_TRY(cublas_open(survey->arena, &survey->cublas));
+    survey->peak->cublas_version = cublas_version(survey->cublas);
+    for (int i = 0; cublas_precision_at(i); i++)
+        if (is_wanted(survey, cublas_precision_at(i)))
+            TCC_TRY(measure_gemm(survey, cublas_precision_at(i)));
+    return NULL;
+}
+
+static tcc_status *measure_and_clean_up(void *context) {
+    Survey *survey = context;
+    tcc_status *status = measure_all(survey);
+    cublas_close(survey->cublas);
+    free_buffers(survey);
+    return status;
+}
+
+tcc_status *peak_measure(tcc_device *device, int size, const char *precision, Arena *arena, Peak *out_peak) {
+    *out_peak = (Peak){.size = size};
+    Survey survey = {.device = device, .arena = arena, .only = precision, .peak = out_peak};
+    Text names = {.arena = arena};
+    for (int i = 0; cublas_precision_at(i); i++) {
+        if (is_wanted(&survey, cublas_precision_at(i)))
+            return tcc_device_call(device, measure_and_clean_up, &survey);
+        text_printf(&names, " %s", cublas_precision_at(i)->name);
+    }
+    return tcc_status_create(TCC_INVALID_ARGUMENT, "there is no dtype '%s'; the dtypes are:%s", precision,
+                             names.chars);
+}
+
+static const char *rate_as_text(double rate, Arena *arena) {
+    return rate > 0 ? arena_printf(arena, "%.1f", rate) : "none";
+}
+
+const char *peak_as_text(const Peak *peak, Arena *arena) {
+    Text text = {.arena = arena};
+    text_printf(&text, "%s\ncopy  %.0f GB/s, read plus written\n", peak->model, peak->copy_gb_per_s);
+    if (peak->rates.count)
+        text_printf(&text, "cuBLAS %zu at %d^3, in TFLOP/s:\n%-5s %10s %14s\n", peak->cublas_version,
+                    peak->size, "", "row-major", "K contiguous");
+    VEC_EACH(rate, &peak->rates)
+        text_printf(&text, "%-5s %10s %14s\n", rate->precision, rate_as_text(rate->row_major, arena),
+                    rate_as_text(rate->inner_contiguous, arena));
+    return text.chars;
+}
+
+static json_object *rate_as_json(double rate) {
+    return rate > 0 ? json_object_new_double(rate) : NULL;
+}
+
+const char *peak_as_json(const Peak *peak, Arena *arena) {
+    json_object *root = json_object_new_object(), *rates = json_object_new_object();
+    json_object_object_add(root, "format", json_object_new_int(FORMAT_VERSION));
+    json_object_object_add(root, "device", json_object_new_string(peak->model));
+    json_object_object_add(root, "copy_gb_per_s", rate_as_json(peak->copy_gb_per_s));
+    json_object_object_add(root, "cublas_version", json_object_new_uint64(peak->cublas_version));
+    json_object_object_add(root, "gemm_size", json_object_new_int(peak->size));
+    json_object_object_add(root, "gemm_tflops", rates);
+    VEC_EACH(rate, &peak->rates) {
+        json_object *layouts = json_object_new_object();
+        json_object_object_add(layouts, "row_major", rate_as_json(rate->row_major));
+        json_object_object_add(layouts, "k_contiguous", rate_as_json(rate->inner_contiguous));
+        json_object_object_add(rates, rate->precision, layouts);
+    }
+    const char *text =
+        arena_printf(arena, "%s\n",
+                     json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED));
+    json_object_put(root);
+    return text;
+}

@@ -1,0 +1,25 @@
+/* What a GPU achieves at best: its copy bandwidth, and cuBLAS's rate of matrix products. */
+#pragma once
+
+#include "runtime/internal.h"
+
+/* In 10^12 operations a second, or 0 where cuBLAS has no such product. */
+typedef struct GemmRate {
+    const char *precision;
+    double row_major, inner_contiguous;
+} GemmRate;
+
+typedef struct Peak {
+    const char *model;
+    double copy_gb_per_s; /* bytes read plus bytes written; 0 until it is measured */
+    int size;
+    size_t cublas_version;
+    VEC(GemmRate) rates;
+} Peak;
+
+/* The products are of `size` x `size` matrices, in one precision or, with NULL, in each. On failure,
+ * `out_peak` holds what was measured until then. */
+tcc_status *peak_measure(tcc_device *device, int size, const char *precision, Arena *arena, Peak *out_peak);
+
+const char *peak_as_text(const Peak *peak, Arena *arena);
+const char *peak_as_json(const Peak *peak, Arena *arena);

@@ -1,0 +1,72 @@
+/* One launch, as its plan describes it. `compile --emit c` copies this file into what it writes, so it uses
+ * nothing but the two headers below. */
+#pragma once
+
+#include "lowering/launch_plan.h"
+#include "runtime/cuda/api.h"
+
+typedef struct CudaLaunch {
+    const LaunchPlan *plan;
+    void *function, *stream;
+    const uint32_t *grid;
+    const uint64_t *arguments;
+    int argument_count;
+    const TensorMapSpec *tensor_maps;
+    bool cooperative, dependent;
+} CudaLaunch;
+
+static inline CUresult encode_tensor_map(const Driver *driver, const TensorMapSpec *spec,
+                                         CUtensorMap *out_map) {
+    static const int types[] = {[1] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
+                                [2] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                                [4] = CU_TENSOR_MAP_DATA_TYPE_UINT32,
+                                [8] = CU_TENSOR_MAP_DATA_TYPE_UINT64};
+    static const int swizzles[] = {[0] = CU_TENSOR_MAP_SWIZZLE_NONE,
+                                   [32 / 32] = CU_TENSOR_MAP_SWIZZLE_32B,
+                                   [64 / 32] = CU_TENSOR_MAP_SWIZZLE_64B,
+                                   [128 / 32] = CU_TENSOR_MAP_SWIZZLE_128B};
+    static const uint32_t steps[TENSOR_MAP_MAX_RANK] = {1, 1, 1, 1, 1};
+    return driver->cuTensorMapEncodeTiled(
+        out_map, types[spec->element_bytes], spec->rank, (void *)spec->address, spec->extents,
+        spec->stride_bytes + 1, spec->box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+        swizzles[spec->swizzle_bytes / 32], CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+/* `out_call` names the call that the result is from. */
+static inline CUresult launch_by_plan(const Driver *driver, const CudaLaunch *launch, const char **out_call) {
+    const LaunchPlan *plan = launch->plan;
+    void *parameters[launch->argument_count + PLAN_MAX_TENSOR_MAPS];
+    CUtensorMap maps[PLAN_MAX_TENSOR_MAPS];
+    for (int i = 0; i < launch->argument_count; i++)
+        parameters[i] = (void *)&launch->arguments[i];
+    *out_call = "cuTensorMapEncodeTiled";
+    for (int i = 0; i < plan->tensor_map_count; i++) {
+        CUresult result = encode_tensor_map(driver, &launch->tensor_maps[i], &maps[i]);
+        if (result != CUDA_SUCCESS)
+            return result;
+        parameters[launch->argument_count + i] = &maps[i];
+    }
+
+    CUlaunchAttribute attributes[3];
+    CUlaunchConfig config = {launch->grid[0],
+                             launch->grid[1],
+                             launch->grid[2],
+                             plan->threads,
+                             1,
+                             1,
+                             plan->shared_bytes,
+                             launch->stream,
+                             attributes,
+                             0};
+    if (plan->cluster > 1)
+        attributes[config.numAttrs++] =
+            (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {plan->cluster, 1, 1}};
+    if (launch->cooperative)
+        attributes[config.numAttrs++] = (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {1}};
+    if (launch->dependent)
+        attributes[config.numAttrs++] =
+            (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
+    *out_call = "cuLaunchKernelEx";
+    return driver->cuLaunchKernelEx(&config, launch->function, parameters, NULL);
+}

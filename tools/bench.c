@@ -1,0 +1,64 @@
+/* tcc-kernel bench */
+#include "bench/peak.h"
+#include "tools/command.h"
+
+typedef struct PeakOptions {
+    tcc_device_options device;
+    const char *precision;
+    int size;
+    bool as_json;
+} PeakOptions;
+
+enum { KEY_SIZE = 0x100, KEY_DTYPE, KEY_JSON, DEFAULT_SIZE = 4096 };
+
+static const struct argp_option peak_options[] = {
+    {"device", 'd', "D", 0, "cuda[:N]. Default: cuda", 0},
+    {"size", KEY_SIZE, "N", 0, "Multiply N x N matrices. Default: 4096", 0},
+    {"dtype", KEY_DTYPE, "NAME", 0, "Only one of fp64, fp32, tf32, fp16, bf16, fp8 and int8", 0},
+    {"json", KEY_JSON, NULL, 0, "Print JSON", 0},
+    {0},
+};
+
+static error_t parse_peak_option(int key, char *text, struct argp_state *state) {
+    PeakOptions *options = state->input;
+    switch (key) {
+    case 'd': options->device.name = text; break;
+    case KEY_SIZE: options->size = (int)command_number(state, "--size", text, 1, 1 << 16); break;
+    case KEY_DTYPE: options->precision = text; break;
+    case KEY_JSON: options->as_json = true; break;
+    default: return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp peak_parser = {
+    .options = peak_options,
+    .parser = parse_peak_option,
+    .doc =
+        "Measure a GPU's copy bandwidth, and cuBLAS's rate of matrix products for each dtype. Both are timed "
+        "as `run --time' times a kernel.\v"
+        "Example:\n"
+        "  tcc-kernel bench peak --size 8192 --json",
+};
+
+static tcc_status *command_peak(Arena *arena, int argc, char **argv) {
+    PeakOptions options = {.device = {.size = sizeof options.device, .name = "cuda"}, .size = DEFAULT_SIZE};
+    argp_parse(&peak_parser, argc, argv, 0, NULL, &options);
+    tcc_device *device;
+    TCC_TRY(tcc_device_open(&options.device, &device));
+    Peak peak;
+    tcc_status *status = peak_measure(device, options.size, options.precision, arena, &peak);
+    if (peak.copy_gb_per_s > 0)
+        fputs(options.as_json ? peak_as_json(&peak, arena) : peak_as_text(&peak, arena), stdout);
+    tcc_device_release(device);
+    return status;
+}
+
+static const Command commands[] = {
+    {"peak", "Measure copy bandwidth and cuBLAS's GEMM rates", command_peak},
+    {0},
+};
+
+tcc_status *command_bench(Arena *arena, int argc, char **argv) {
+    return command_dispatch(commands, "Measure a GPU.\vExample:\n  tcc-kernel bench peak", arena, argc, argv);
+}

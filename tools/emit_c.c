@@ -1,0 +1,192 @@
+/* The C that is written here follows the launch plan with the library's own code: the files that evaluate a
+ * plan and launch by it are built into the command as text, and copied out. */
+#include "tools/emit_c.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+/* tools/CMakeLists.txt lists these files too, so that a change to one rebuilds this. */
+#define EMBED(name, directives)                                                                              \
+    extern const char name[];                                                                                \
+    __asm__(".pushsection .rodata\n" #name ":\n" directives ".byte 0\n.popsection")
+#define FILE_TEXT(path) ".incbin \"" TCC_SOURCE_DIR "/" path "\"\n.byte 10\n"
+
+EMBED(shared_text, FILE_TEXT("lowering/launch_plan.h") FILE_TEXT("lowering/launch_plan.c")
+                       FILE_TEXT("runtime/cuda/api.h") FILE_TEXT("runtime/cuda/launch.h"));
+EMBED(launcher_text, FILE_TEXT("tools/launcher.c.in"));
+
+typedef struct Generator {
+    Arena *arena;
+    const tcc_kernel *kernel;
+    const char *name;
+    Text out;
+} Generator;
+
+static const struct {
+    const char *spelling, *c_type;
+} c_types[] = {
+    {"u1", "bool"},      {"i1", "bool"},      {"i8", "int8_t"},  {"i16", "int16_t"},
+    {"i32", "int32_t"},  {"i64", "int64_t"},  {"u8", "uint8_t"}, {"u16", "uint16_t"},
+    {"u32", "uint32_t"}, {"u64", "uint64_t"}, {"fp32", "float"}, {"fp64", "double"},
+};
+
+/* C has no narrow floats: a pointer to them is `void *`, and one of them is passed as its bits. */
+static const char *c_type(Arena *arena, const char *spelling) {
+    bool is_pointer = spelling[0] == '*', read_only = is_pointer && spelling[1] == 'k';
+    const char *element = spelling + is_pointer + read_only;
+    const char *type = is_pointer ? "void" : strncmp(element, "fp8", 3) == 0 ? "uint8_t" : "uint16_t";
+    for (int i = 0; i < COUNT_OF(c_types); i++)
+        if (strcmp(c_types[i].spelling, element) == 0)
+            type = c_types[i].c_type;
+    return arena_printf(arena, "%s%s %s", read_only ? "const " : "", type, is_pointer ? "*" : "");
+}
+
+/* A parameter's own name may be a keyword of C, so it appears only in a comment. */
+static void write_launch_signature(Generator *generator, const char *ending) {
+    const tcc_kernel *kernel = generator->kernel;
+    Text *out = &generator->out;
+    text_printf(
+        out,
+        "int %s_launch(\n    const %s_module *module, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z, void *stream",
+        generator->name, generator->name);
+    for (int i = 0; i < tcc_kernel_parameter_count(kernel); i++) {
+        const char *type = tcc_kernel_parameter_type(kernel, i);
+        text_printf(out, ",\n    %sargument_%d /* %s: %s", c_type(generator->arena, type), i,
+                    tcc_kernel_parameter_name(kernel, i), type);
+        if (tcc_kernel_parameter_divisibility(kernel, i) > 1)
+            text_printf(out, ", a multiple of %d", tcc_kernel_parameter_divisibility(kernel, i));
+        text_printf(out, " */");
+    }
+    text_printf(out, ")%s\n", ending);
+}
+
+/* Copies text that has @NAME@ in it, less the lines that only make sense in the project's own tree. */
+static void write_template(Generator *generator, const char *text) {
+    static const char marker[] = "@NAME@";
+    char *rest = arena_printf(generator->arena, "%s", text);
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        if (strncmp(line, "#include \"", strlen("#include \"")) == 0 || strcmp(line, "#pragma once") == 0)
+            continue;
+        for (const char *found; (found = strstr(line, marker)); line = found + strlen(marker))
+            text_printf(&generator->out, "%.*s%s", (int)(found - line), line, generator->name);
+        text_printf(&generator->out, "%s\n", line);
+    }
+}
+
+static void write_header(Generator *generator) {
+    text_printf(&generator->out, "/* The kernel `%s` for %s, written by tcc-kernel %s. Do not edit.\n",
+                tcc_kernel_name(generator->kernel), tcc_kernel_target(generator->kernel), tcc_version());
+    write_template(
+        generator,
+        " * Each function works in the current CUDA context, and returns a CUresult: 0 for success. */\n"
+        "#ifndef @NAME@_TCC_KERNEL_H\n#define @NAME@_TCC_KERNEL_H\n\n"
+        "#include <stdbool.h>\n#include <stdint.h>\n\n"
+        "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
+        "typedef struct @NAME@_module @NAME@_module;\n\n"
+        "int @NAME@_load(@NAME@_module **out_module);\n"
+        "void @NAME@_unload(@NAME@_module *module);");
+    write_launch_signature(generator, ";");
+    write_template(generator, "\n#ifdef __cplusplus\n}\n#endif\n#endif");
+}
+
+static void write_string(Text *out, const char *text) {
+    text_printf(out, "\"");
+    for (; *text; text++) {
+        unsigned char c = *text;
+        if (c == '\n')
+            text_printf(out, "\\n\"\n\"");
+        else if ((isprint(c) && !strchr("\"\\?", c)) || c == '\t')
+            text_append(out, text, 1);
+        else
+            text_printf(out, "\\%03o", c);
+    }
+    text_printf(out, "\"");
+}
+
+static void write_variant(Text *out, const Variant *variant) {
+    text_printf(out, "{{{\n");
+    for (size_t i = 0; i < sizeof(LaunchPlan) / sizeof(uint64_t); i++) {
+        uint64_t word;
+        memcpy(&word, (const char *)&variant->plan + i * sizeof word, sizeof word);
+        if (word)
+            text_printf(out, "[%zu] = 0x%" PRIx64 ",\n", i, word);
+    }
+    text_printf(out, "}},\n");
+    write_string(out, variant->image.data);
+    text_printf(out, "},\n");
+}
+
+static tcc_status *write_kernel(Generator *generator, uint32_t launch_flags) {
+    const tcc_kernel *kernel = generator->kernel;
+    Text *out = &generator->out;
+    const Variant *fast, *general = NULL;
+    TCC_TRY(tcc_kernel_variant(kernel, false, generator->arena, &fast));
+    if (fast->plan.node_count)
+        TCC_TRY(tcc_kernel_variant(kernel, true, generator->arena, &general));
+    fputs(fast->warnings, stderr);
+
+    int count = tcc_kernel_parameter_count(kernel);
+    text_printf(
+        out, "enum { VARIANT_COUNT = %d, PARAMETER_COUNT = %d, IS_COOPERATIVE = %d, IS_DEPENDENT = %d };\n",
+        general ? 2 : 1, count, !!(launch_flags & TCC_LAUNCH_COOPERATIVE),
+        !!(launch_flags & TCC_LAUNCH_DEPENDENT));
+    text_printf(out, "static const unsigned divisibilities[] = {");
+    for (int i = 0; i < count; i++)
+        text_printf(out, "%d, ", tcc_kernel_parameter_divisibility(kernel, i));
+    text_printf(out, "1};\nstatic const char entry_name[] = ");
+    write_string(out, tcc_kernel_name(kernel));
+    text_printf(
+        out,
+        ";\nstatic const struct {\n"
+        "    union {\n        uint64_t words[sizeof(LaunchPlan) / 8];\n        LaunchPlan plan;\n    } packed;\n"
+        "    const char *ptx;\n} variants[] = {\n");
+    write_variant(out, fast);
+    if (general)
+        write_variant(out, general);
+    text_printf(out, "};\n\n");
+    return NULL;
+}
+
+static void write_launch_function(Generator *generator) {
+    Text *out = &generator->out;
+    write_launch_signature(generator, " {");
+    text_printf(out, "    uint64_t words[PARAMETER_COUNT + 1] = {0};\n");
+    for (int i = 0; i < tcc_kernel_parameter_count(generator->kernel); i++)
+        text_printf(out, "    memcpy(&words[%d], &argument_%d, sizeof argument_%d);\n", i, i, i);
+    text_printf(
+        out,
+        "    return launch_words(module, (const uint32_t[]){grid_x, grid_y, grid_z}, stream, words);\n}\n");
+}
+
+static const char *identifier(Arena *arena, const char *text) {
+    char *name = arena_printf(arena, "%s%s", isalpha((unsigned char)*text) ? "" : "kernel_", text);
+    for (char *c = name; *c; c++)
+        if (!isalnum((unsigned char)*c))
+            *c = '_';
+    return name;
+}
+
+tcc_status *emit_c(const Request *request, const char *path) {
+    Arena *arena = request->arena;
+    const char *stem = NULL;
+    if (!command_is_stream(path)) {
+        const char *dot = strrchr(path, '.');
+        bool has_extension = dot && (strcmp(dot, ".c") == 0 || strcmp(dot, ".h") == 0);
+        stem = has_extension ? arena_copy(arena, path, dot - path) : path;
+    }
+    const char *name = identifier(arena, stem ? basename(stem) : tcc_kernel_name(request->kernel));
+    Generator generator = {arena, request->kernel, name, {.arena = arena}};
+    write_header(&generator);
+    size_t header_length = generator.out.length;
+    write_template(&generator, "\n#include <stdlib.h>\n#include <string.h>\n\n"
+                               "#define launch_plan_evaluate @NAME@_evaluate_plan\n");
+    write_template(&generator, shared_text);
+    TCC_TRY(write_kernel(&generator, request->launch_flags));
+    write_template(&generator, launcher_text);
+    write_launch_function(&generator);
+
+    Bytes source = {generator.out.chars, generator.out.length}, header = {source.data, header_length};
+    TCC_TRY(command_write(arena, stem ? arena_printf(arena, "%s.c", stem) : path, &source, 1));
+    return stem ? command_write(arena, arena_printf(arena, "%s.h", stem), &header, 1) : NULL;
+}
