@@ -26,6 +26,17 @@ static tcc_status *match_annotation(tcc_source *source, int index, Dtype *dtype)
     return NULL;
 }
 
+static bool is_number(const Object *value) {
+    return value->kind == OBJECT_BOOL || value->kind == OBJECT_INT || value->kind == OBJECT_FLOAT;
+}
+
+static tcc_status *refuse_number_for_pointer(tcc_source *source, int index, const Object *value) {
+    const Parameter *parameter = &source->parameters.items[index];
+    if (is_number(value) && (parameter->read_only || (parameter->has_type && parameter->type.pointer_depth)))
+        return source_refuse(source, index, "'%s' is a pointer, but is given a number", parameter->name);
+    return NULL;
+}
+
 /* ---- Ahead of time ---- */
 
 static tcc_status *declare(tcc_source *source, int index, const char *text) {
@@ -46,7 +57,7 @@ static tcc_status *declare(tcc_source *source, int index, const char *text) {
                              text);
     }
     source->arguments[index] = argument;
-    return NULL;
+    return refuse_number_for_pointer(source, index, &argument);
 }
 
 /* The length of the first entry, whose own commas are inside brackets or quotes. */
@@ -133,12 +144,11 @@ static Object run_time_value(const Parameter *parameter, Dtype dtype, uint64_t b
 
 static tcc_status *specialize_number(tcc_source *source, int index, Object *value) {
     const Parameter *parameter = &source->parameters.items[index];
+    TCC_TRY(refuse_number_for_pointer(source, index, value));
     if (value->kind == OBJECT_INT && value->integer == 1 && !parameter->has_type &&
         !parameter->do_not_specialize)
         return NULL;
     Dtype dtype = parameter->has_type ? parameter->type : natural_type(value);
-    if (dtype.pointer_depth || parameter->read_only)
-        return source_refuse(source, index, "'%s' is a pointer, but is given a number", parameter->name);
     uint64_t bits = (uint64_t)value->integer;
     if (scalar_is_float(dtype.scalar))
         bits = narrow_float_bits(dtype.scalar,

@@ -1,0 +1,172 @@
+"""What the product asks of the CUDA driver and cuBLAS, seen by a mock of both."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import EXAMPLES, ROOT, execute
+
+HERE = Path(__file__).parent
+ADD = ["run", EXAMPLES / "add.tk", "--grid", "3,2", "x=arange:fp32:4", "y=ones:fp32:5", "out=zeros:fp32:6", "n=19"]
+
+
+def test_info_describes_the_gpu_without_a_context(gpu):
+    output = gpu.run("info", env={"MOCK_GENERATION": 87}).stdout
+    assert "Mock GPU 0, sm_87, 132 multiprocessors, 0.1 GB, driver for CUDA 12.4, target sm_86" in output
+    assert "(default: sm_86)" in output
+    assert gpu.calls("context") == []
+
+
+def test_compile_asks_the_driver_only_for_a_default_target(gpu):
+    assert ".target sm_89" in gpu.run("compile", EXAMPLES / "add.tk", env={"MOCK_GENERATION": 89}).stdout
+    gpu.run("compile", EXAMPLES / "add.tk", "--target", "sm_80")
+    assert gpu.calls("init") == []
+
+
+def test_run_launches_once_with_the_arguments(gpu):
+    done = gpu.run(*ADD, "--num-warps", 8, "--launch-pdl", "--print", "x")
+    assert done.stderr == "running on cuda:0 (Mock GPU 0)\n"
+    assert done.stdout == "x = [0, 1, 2, 3]\n"
+    x, y, out = (line.split()[0] for line in gpu.calls("allocate"))
+    assert gpu.calls("launch") == [f"grid=3,2,1 threads=256,1,1 shared=0 stream=0 dependent=1 : {x} {y} {out} 13"]
+    assert gpu.calls("capture") == ["relaxed", "strict"] * 2
+
+
+def test_older_code_runs_on_a_newer_gpu_but_not_the_reverse(gpu):
+    gpu.run(*ADD, "--device", "cuda", "--target", "sm_80")
+    assert gpu.calls("load") == ["cubin sm_80"]
+    done = gpu.run(*ADD, "--device", "cuda", "--target", "sm_90", env={"MOCK_GENERATION": 80}, status=2)
+    assert "code for sm_90 does not run on cuda:0" in done.stderr
+
+
+def test_a_warm_launch_skips_assembly(gpu):
+    for assemblies in (1, 0):
+        gpu.run(*ADD)
+        assert len(gpu.calls("assemble")) == assemblies
+        assert gpu.calls("load")[0].startswith("cubin")
+
+
+@pytest.mark.parametrize("env", [{"TCC_KERNEL_CACHE_DIR": ""}, {"MOCK_FAIL": "cuLinkAddData:218"}])
+def test_ptx_is_loaded_when_there_is_no_cubin_to_keep(gpu, env):
+    gpu.run(*ADD, env=env)
+    assert gpu.calls("load")[0].startswith("ptx")
+
+
+def test_time_leaves_out_the_flush_and_the_restoring_copies(gpu):
+    output = gpu.run(*ADD, "--time").stdout
+    assert re.match(r"time: 2\.00000 ms .* 128 threads, 37 registers, 24 bytes spilled", output)
+    assert gpu.calls("flush") == [str(512 << 20)] * (len(gpu.calls("launch")) - 1)
+
+
+@pytest.mark.parametrize(
+    ("failure", "message"),
+    [
+        ("cuInit:100", "mock failure (CUDA_ERROR_MOCK from cuInit)"),
+        ("cuDevicePrimaryCtxRetain:2", "CUDA_ERROR_OUT_OF_MEMORY"),
+        ("cuMemAlloc:2", "CUDA_ERROR_OUT_OF_MEMORY from cuMemAlloc"),
+        ("cuModuleLoadDataEx:218", "line 7: the mock's complaint"),
+        ("cuModuleGetFunction:500", "cuModuleGetFunction"),
+        ("cuLaunchKernelEx:701", "cuLaunchKernelEx"),
+        ("cuMemcpyDtoH:700", "an illegal memory access"),
+        ("cuEventCreate:2", "cuEventCreate"),
+    ],
+)
+def test_a_failure_is_reported_and_saves_nothing(gpu, tmp_path, failure, message):
+    saved = tmp_path / "out.npy"
+    done = gpu.run(*ADD, "--device", "cuda", "--time", "--save", f"out={saved}", env={"MOCK_FAIL": failure}, status=1)
+    assert message in done.stderr
+    assert not saved.exists()
+
+
+@pytest.mark.parametrize("env", [{"MOCK_FAIL": "cuInit:100"}, {"MOCK_GENERATION": 61}])
+def test_auto_takes_the_simulator_when_no_gpu_will_do(gpu, env):
+    assert "running on sim:sm_90" in gpu.run(*ADD[:-1], "n=4", "--grid", 1, env=env).stderr
+
+
+def test_a_missing_gpu_is_named(gpu):
+    assert "there is no cuda:1" in gpu.run(*ADD, "--device", "cuda:1", status=1).stderr
+
+
+def test_a_plan_with_clusters_and_tensor_maps(gpu, tmp_path):
+    program = tmp_path / "program"
+    execute("cc", f"-I{ROOT}", HERE / "launch_by_plan.c", "-o", program)
+    gpu.run(program=program)
+    assert gpu.calls("map") == ["bytes=2 swizzle=128 1000/0/64 300/2048/128", "bytes=8 swizzle=32 10/0/4 20/80/2 30/1600/1"]
+    assert gpu.calls("launch") == [
+        "grid=4,3,2 threads=384,1,1 shared=200000 stream=5 cluster=2,1,1 cooperative=1 dependent=1 : 7 a000 b000"
+    ]
+
+
+def test_the_flush_kernel_assembles(tcc, tmp_path):
+    ptxas = re.search(r"^ptxas +(/.*)", tcc("info").stdout, re.M)[1]
+    literal = re.search(r"flush_ptx\[\] =(.*?\");\n", (ROOT / "runtime/cuda/timing.c").read_text(), re.S)[1]
+    (tmp_path / "flush.ptx").write_text("\n".join(re.findall(r'"(.*)\\n"', literal)))
+    execute(ptxas, "-arch=sm_90", tmp_path / "flush.ptx", "-o", tmp_path / "flush.cubin")
+
+
+@pytest.mark.slow
+def test_peak_measures_every_dtype(gpu):
+    report = json.loads(gpu.run("bench", "peak", "--size", 500, "--json").stdout)
+    rate = pytest.approx(2 * 500**3 / 1e-3 / 1e12)
+    both = {"row_major": rate, "k_contiguous": rate}
+    assert report == {
+        "format": 1,
+        "device": "Mock GPU 0",
+        "copy_gb_per_s": pytest.approx(2 * 8e6 / 1e-3 / 1e9),
+        "cublas_version": 120405,
+        "gemm_size": 500,
+        "gemm_tflops": dict.fromkeys(["fp64", "fp32", "tf32", "fp16", "bf16", "int8"], both)
+        | {"fp8": {"row_major": None, "k_contiguous": rate}},
+    }
+    assert list(dict.fromkeys(gpu.calls("matmul"))) == list("0123456")
+
+
+def test_peak_as_text(gpu):
+    output = gpu.run("bench", "peak", "--size", 2000, "--dtype", "fp8").stdout
+    assert re.search(r"copy +16 GB/s.*\nfp8 +none +16\.0\n", output, re.S)
+
+
+def test_peak_without_cublas_still_gives_the_bandwidth(gpu):
+    done = gpu.run("bench", "peak", env={"TCC_KERNEL_CUBLAS_LT": gpu.folder / "absent.so"}, status=1)
+    assert "16 GB/s" in done.stdout
+    assert "pip install nvidia-cublas" in done.stderr
+
+
+def assert_emitted_kernels_launch(gpu, program):
+    gpu.run(program=program)
+    add, aligned, ragged = gpu.calls("launch")
+    assert add == "grid=3,1,1 threads=64,1,1 shared=0 stream=9 : 1000 2004 3000 fffffffe"
+    assert " : 1000 1000 3000 80 80 40" in aligned
+    assert ragged.endswith(" : 1000 2004 3000 3 5 7")
+
+
+@pytest.mark.slow
+def test_emitted_c_needs_only_the_driver(tcc, gpu, tmp_path):
+    emit = ["--target", "sm_90", "--emit", "c", "-o"]
+    tcc("compile", EXAMPLES / "add.tk", "x=*fp32:16", "--num-warps", 2, *emit, tmp_path / "add.c")
+    tcc("compile", EXAMPLES / "matmul.tk", *emit, tmp_path / "matmul_f16")
+    sources = [HERE / "use_emitted.c", *tmp_path.glob("*.c")]
+    flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", f"-I{tmp_path}"]
+    execute("cc", *flags, *sources, gpu.library, "-o", tmp_path / "program")
+    assert_emitted_kernels_launch(gpu, tmp_path / "program")
+
+
+@pytest.mark.slow
+def test_cmake_builds_kernels_into_a_target(installed, gpu, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.25)
+        project(user C)
+        find_package(tcc-kernel 0.1 REQUIRED)
+        add_executable(program {HERE}/use_emitted.c)
+        target_link_libraries(program PRIVATE {gpu.library})
+        tcc_add_kernel(program {EXAMPLES}/add.tk ARGUMENTS --target sm_90 --num-warps 2 x=*fp32:16)
+        tcc_add_kernel(program {EXAMPLES}/matmul.tk NAME matmul_f16 ARGUMENTS --target sm_80)
+        add_executable(add {EXAMPLES}/add.c)
+        target_link_libraries(add PRIVATE tcc-kernel::library)
+    """)
+    execute("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={installed}")
+    execute("cmake", "--build", tmp_path / "build")
+    assert_emitted_kernels_launch(gpu, tmp_path / "build/program")
+    assert "3000 of 3000" in execute(tmp_path / "build/add", EXAMPLES / "add.tk").stdout
