@@ -31,6 +31,9 @@ tcc_status *tcc_status_add_note(tcc_status *status, const char *format, ...) PRI
 
 /* ---- Sources: one thread at a time ---- */
 
+/* A file's syntax tree. */
+tcc_status *tcc_print_syntax(Arena *arena, const char *path, const char **out_text);
+
 typedef struct tcc_source tcc_source;
 
 tcc_source *tcc_source_create(void);
@@ -41,7 +44,6 @@ Arena *tcc_source_arena(tcc_source *source);
 /* Reads the options' path, text and include_dirs. */
 tcc_status *tcc_source_open(tcc_source *source, const tcc_compile_options *options);
 FunctionList tcc_source_functions(const tcc_source *source);
-tcc_status *tcc_source_print_syntax(tcc_source *source, const char *path, const char **out_text);
 
 /* The kernel is a function of the open file (NULL for the default), or one whose names a resolver knows. */
 tcc_status *tcc_source_choose(tcc_source *source, const char *name);

@@ -38,7 +38,9 @@ static tcc_status *choose_lower_options(const tcc_compile_options *options, Lowe
         return tcc_status_create(TCC_INVALID_ARGUMENT, "num_stages must be from 1 to %d, not %d", MOST_STAGES,
                                  out->num_stages);
     if (options->dot_precision && fnmatch("@(tf32|tf32x3|ieee)", options->dot_precision, FNM_EXTMATCH) != 0)
-        return tcc_status_create(TCC_INVALID_ARGUMENT, "the dot precision must be tf32, tf32x3 or ieee, not '%s'", options->dot_precision);
+        return tcc_status_create(TCC_INVALID_ARGUMENT,
+                                 "the dot precision must be tf32, tf32x3 or ieee, not '%s'",
+                                 options->dot_precision);
     if (out->max_registers &&
         (out->max_registers < FEWEST_REGISTERS || out->max_registers > MOST_REGISTERS + 1))
         return tcc_status_create(TCC_INVALID_ARGUMENT, "the register limit must be from %d to %d, not %d",

@@ -38,11 +38,12 @@ FunctionList tcc_source_functions(const tcc_source *source) {
     return frontend_functions(source->module);
 }
 
-tcc_status *tcc_source_print_syntax(tcc_source *source, const char *path, const char **out_text) {
-    const Ast *tree = parse_file(&source->diags, path);
+tcc_status *tcc_print_syntax(Arena *arena, const char *path, const char **out_text) {
+    Diags diags = {.arena = arena};
+    const Ast *tree = parse_file(&diags, path);
     if (!tree)
-        return status_from_diags(TCC_COMPILE_ERROR, &source->diags);
-    *out_text = ast_print(&source->handle.arena, tree);
+        return status_from_diags(TCC_COMPILE_ERROR, &diags);
+    *out_text = ast_print(arena, tree);
     return NULL;
 }
 

@@ -6,7 +6,7 @@
 
 struct tcc_status {
     tcc_code code;
-    char message[];
+    const char *message;
 };
 
 static const struct tcc_status out_of_memory = {TCC_OUT_OF_RESOURCES, "error: the host is out of memory\n"};
@@ -16,8 +16,7 @@ static tcc_status *status_with_text(tcc_code code, const char *text) {
     tcc_status *status = malloc(sizeof *status + size);
     if (!status)
         return (tcc_status *)&out_of_memory;
-    status->code = code;
-    memcpy(status->message, text, size);
+    *status = (tcc_status){code, memcpy(status + 1, text, size)};
     return status;
 }
 

@@ -16,7 +16,9 @@ def execute(*words, status=0, env=None, **options):
 
     `env` adds to the environment, and a value of None removes a variable.
     """
-    environment = {name: str(value) for name, value in (os.environ | (env or {})).items() if value is not None}
+    environment = {
+        name: str(value) for name, value in (os.environ | (env or {})).items() if value is not None
+    }
     words = [str(word) for word in words]
     options = {"text": True, "errors": "replace"} | options
     done = subprocess.run(words, capture_output=True, env=environment, timeout=TIMEOUT, **options)

@@ -45,7 +45,7 @@ static tcc_status *lower_to_text(Compile *compile, const char **out_text) {
 
 static tcc_status *emit_syntax(Compile *compile) {
     const char *text;
-    TCC_TRY(tcc_source_print_syntax(compile->request.source, compile->request.options.path, &text));
+    TCC_TRY(tcc_print_syntax(compile->request.arena, compile->request.options.path, &text));
     return write_text(compile, text);
 }
 

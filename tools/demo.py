@@ -23,7 +23,9 @@ def compile_example(name: str, instruction: str) -> None:
     output = FOLDER / f"{name}.ptx"
     tcc_kernel("compile", f"examples/{name}.tk", "-o", str(output))
     lines = output.read_text().splitlines()
-    print(f"{len(lines)} lines of PTX, {sum(instruction in line for line in lines)} of them with {instruction}")
+    print(
+        f"{len(lines)} lines of PTX, {sum(instruction in line for line in lines)} of them with {instruction}"
+    )
 
 
 def run_example(name: str, arguments: str, *arrays: str) -> list[Array]:

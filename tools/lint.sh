@@ -50,7 +50,7 @@ check clang-format clang_format --dry-run --Werror
 check "ruff check" "$venv/bin/ruff" check --quiet
 check "ruff format" "$venv/bin/ruff" format --quiet --check
 if [[ $mode == all ]]; then
-    check mypy "$venv/bin/mypy" --no-error-summary .
+    check mypy "$venv/bin/mypy" --no-error-summary . bench/compile_time
     check clang-tidy clang_tidy
 fi
 ((${#failed[@]} == 0)) || { printf 'failed: %s\n' "${failed[@]}" && exit 1; }

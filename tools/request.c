@@ -93,7 +93,7 @@ void request_initialize(Request *request, Arena *arena, int argc, char **argv) {
     append_word(&line, strrchr(argv[0], ' ') + 1);
     for (int i = 1; i < argc; i++)
         append_word(&line, argv[i]);
-    *request = (Request){.arena = arena, .command_line = line.chars, .source = tcc_source_create()};
+    *request = (Request){.arena = arena, .command_line = line.chars};
 }
 
 void request_deinitialize(Request *request) {
@@ -108,6 +108,7 @@ static const char *const *ended_by_null(Arena *arena, StringList *list) {
 }
 
 tcc_status *request_open(Request *request) {
+    request->source = tcc_source_create();
     request->options.parameters = ended_by_null(request->arena, &request->assignments);
     request->options.include_dirs = ended_by_null(request->arena, &request->include_dirs);
     TCC_TRY(tcc_source_open(request->source, &request->options));

@@ -30,7 +30,9 @@ def jobs_of(stem):
 @pytest.mark.parametrize("stem", kernel_files())
 def test_runs_on_the_simulator(stem, target):
     options = Namespace(tcc=str(COMMAND), device=f"sim:{target}", timeout=TIMEOUT)
-    problems = {job.name: check.attempt(lambda job: check.tcc_run(options, job), job) for job in jobs_of(stem)}
+    problems = {
+        job.name: check.attempt(lambda job: check.tcc_run(options, job), job) for job in jobs_of(stem)
+    }
     assert not any(problems.values()), "\n".join(f"{name}: {text}" for name, text in problems.items() if text)
 
 
@@ -55,7 +57,16 @@ def test_assembles_with_ptxas(tcc, tmp_path, stem, target, flags):
     for kernel, job in one_for_each_kernel.items():
         options = [f"--{name.replace('_', '-')}={value}" for name, value in job.options().items()]
         words = ["--kernel", kernel, "--target", target, *flags, *options, *declared_arguments(job)]
-        tcc("compile", job.source, *words, "--emit", "cubin", "-o", cubin, env={"TCC_KERNEL_CHECK_FACTS": None})
+        tcc(
+            "compile",
+            job.source,
+            *words,
+            "--emit",
+            "cubin",
+            "-o",
+            cubin,
+            env={"TCC_KERNEL_CHECK_FACTS": None},
+        )
         assert cubin.read_bytes().startswith(b"\x7fELF")
         assert kernel.encode() in cubin.read_bytes()
 

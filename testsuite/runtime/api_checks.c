@@ -27,7 +27,8 @@ static void succeeds(tcc_status *status) {
 
 static void fails(tcc_status *status, tcc_code code, const char *words) {
     if (tcc_status_code(status) != code || !strstr(tcc_status_message(status), words)) {
-        fprintf(stderr, "expected '%s', but got %d: %s", words, tcc_status_code(status), tcc_status_message(status));
+        fprintf(stderr, "expected '%s', but got %d: %s", words, tcc_status_code(status),
+                tcc_status_message(status));
         abort();
     }
     tcc_status_release(status);
@@ -41,7 +42,8 @@ typedef struct Loaded {
 static Loaded load_scale(void) {
     Loaded loaded;
     tcc_kernel *kernel;
-    succeeds(tcc_device_open(&(tcc_device_options){sizeof(tcc_device_options), "sim:sm_90", 0}, &loaded.device));
+    succeeds(
+        tcc_device_open(&(tcc_device_options){sizeof(tcc_device_options), "sim:sm_90", 0}, &loaded.device));
     succeeds(tcc_compile(&scale, &kernel));
     succeeds(tcc_load(loaded.device, kernel, &loaded.function));
     tcc_kernel_release(kernel);
@@ -169,8 +171,10 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } checks[] = {{"inspection", check_inspection}, {"failures", check_failures},
-                  {"versions", check_options_of_other_versions}, {"threads", check_threads},
+    } checks[] = {{"inspection", check_inspection},
+                  {"failures", check_failures},
+                  {"versions", check_options_of_other_versions},
+                  {"threads", check_threads},
                   {"memory", check_memory_stays_flat}};
     for (size_t i = 0; i < sizeof checks / sizeof checks[0]; i++)
         if (argc > 1 && strcmp(argv[1], checks[i].name) == 0)

@@ -1,9 +1,11 @@
-/* Launches by a plan that has everything: a cluster, much shared memory and tensor maps. For the mock driver. */
+/* Launches by a plan that has everything: a cluster, much shared memory and tensor maps. For the mock driver.
+ */
 #include "runtime/cuda/launch.h"
 
 #include <assert.h>
 
-static const char ptx[] = ".target sm_90a\n.entry tiles(.param .u32 n, .param .align 64 .b8 a[128], .param .align 64 .b8 b[128])";
+static const char ptx[] =
+    ".target sm_90a\n.entry tiles(.param .u32 n, .param .align 64 .b8 a[128], .param .align 64 .b8 b[128])";
 
 int main(void) {
     Driver driver;
@@ -16,15 +18,32 @@ int main(void) {
 
     LaunchPlan plan = {.threads = 384, .shared_bytes = 200000, .cluster = 2, .tensor_map_count = 2};
     TensorMapSpec maps[] = {
-        {.address = 0xa000, .rank = 2, .element_bytes = 2, .swizzle_bytes = 128, .extents = {1000, 300},
-         .stride_bytes = {2, 2048}, .box = {64, 128}},
-        {.address = 0xb000, .rank = 3, .element_bytes = 8, .swizzle_bytes = 32, .extents = {10, 20, 30},
-         .stride_bytes = {8, 80, 1600}, .box = {4, 2, 1}},
+        {.address = 0xa000,
+         .rank = 2,
+         .element_bytes = 2,
+         .swizzle_bytes = 128,
+         .extents = {1000, 300},
+         .stride_bytes = {2, 2048},
+         .box = {64, 128}},
+        {.address = 0xb000,
+         .rank = 3,
+         .element_bytes = 8,
+         .swizzle_bytes = 32,
+         .extents = {10, 20, 30},
+         .stride_bytes = {8, 80, 1600},
+         .box = {4, 2, 1}},
     };
-    CudaLaunch launch = {.plan = &plan, .function = function, .stream = (void *)5, .grid = (uint32_t[]){4, 3, 2},
-                         .arguments = (uint64_t[]){7}, .argument_count = 1, .tensor_maps = maps,
-                         .cooperative = true, .dependent = true};
+    CudaLaunch launch = {.plan = &plan,
+                         .function = function,
+                         .stream = (void *)5,
+                         .grid = (uint32_t[]){4, 3, 2},
+                         .arguments = (uint64_t[]){7},
+                         .argument_count = 1,
+                         .tensor_maps = maps,
+                         .cooperative = true,
+                         .dependent = true};
     const char *call;
     assert(!launch_by_plan(&driver, &launch, &call));
-    return driver.cuModuleUnload(module) || driver.cuCtxPopCurrent(&context) || driver.cuDevicePrimaryCtxRelease(0);
+    return driver.cuModuleUnload(module) || driver.cuCtxPopCurrent(&context) ||
+           driver.cuDevicePrimaryCtxRelease(0);
 }

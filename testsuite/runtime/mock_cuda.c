@@ -1,6 +1,7 @@
-/* A stand-in for libcuda and libcublasLt that runs no kernel. It is compiled against NVIDIA's own headers, so it
- * checks the product's copies of their symbols, numbers and structs. It refuses what the driver would, and writes
- * what it is asked to the file MOCK_LOG. On its clock a kernel takes 2 ms, a cache flush 100, and all else 1.
+/* A stand-in for libcuda and libcublasLt that runs no kernel. It is compiled against NVIDIA's own headers, so
+ * it checks the product's copies of their symbols, numbers and structs. It refuses what the driver would, and
+ * writes what it is asked to the file MOCK_LOG. On its clock a kernel takes 2 ms, a cache flush 100, and all
+ * else 1.
  *
  * MOCK_GENERATION is the GPU's (90). MOCK_FAIL=cuName:code makes one call fail. */
 #include <cublasLt.h>
@@ -13,7 +14,7 @@
 #define LOG(...) (fprintf(log_file, __VA_ARGS__), CUDA_SUCCESS)
 #define REQUIRE(condition, failure)                                                                          \
     if (!(condition))                                                                                        \
-    return LOG("refused %s: %s\n", __func__, #condition), failure
+    return fprintf(log_file, "refused %s: %s\n", __func__, #condition), failure
 #define CALL()                                                                                               \
     if (injected_failure(__func__))                                                                          \
     return injected_failure(__func__)
@@ -71,11 +72,13 @@ CUresult cuDriverGetVersion(int *version) {
 }
 
 CUresult cuGetErrorName(CUresult result, const char **name) {
-    return *name = result == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : "CUDA_ERROR_MOCK", CUDA_SUCCESS;
+    return *name = result == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : "CUDA_ERROR_MOCK",
+           CUDA_SUCCESS;
 }
 
 CUresult cuGetErrorString(CUresult result, const char **text) {
-    return *text = result == CUDA_ERROR_ILLEGAL_ADDRESS ? "an illegal memory access" : "mock failure", CUDA_SUCCESS;
+    return *text = result == CUDA_ERROR_ILLEGAL_ADDRESS ? "an illegal memory access" : "mock failure",
+           CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetCount(int *count) {
@@ -186,8 +189,8 @@ CUresult cuLinkCreate(unsigned, CUjit_option *, void **, CUlinkState *linker) {
     return *linker = create(sizeof **linker), CUDA_SUCCESS;
 }
 
-CUresult cuLinkAddData(CUlinkState linker, CUjitInputType type, void *data, size_t size, const char *, unsigned,
-                       CUjit_option *, void **) {
+CUresult cuLinkAddData(CUlinkState linker, CUjitInputType type, void *data, size_t size, const char *,
+                       unsigned, CUjit_option *, void **) {
     REQUIRE(type == CU_JIT_INPUT_PTX && strlen(data) + 1 == size, CUDA_ERROR_INVALID_VALUE);
     CALL();
     linker->cubin = malloc(size + strlen(CUBIN_MARK));
@@ -214,8 +217,8 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
     *module = create(sizeof **module + strlen(image) + 1);
     (*module)->shared_limit = 48 << 10;
     strcpy((*module)->ptx, image);
-    return LOG("load %s %.*s\n", strstr(image, CUBIN_MARK) == image ? "cubin" : "ptx", (int)strcspn(target, ",\n"),
-               target);
+    return LOG("load %s %.*s\n", strstr(image, CUBIN_MARK) == image ? "cubin" : "ptx",
+               (int)strcspn(target, ",\n"), target);
 }
 
 CUresult cuModuleUnload(CUmodule module) {
@@ -246,20 +249,26 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 
 CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
                                 const cuuint64_t *extents, const cuuint64_t *strides, const cuuint32_t *box,
-                                const cuuint32_t *steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
-                                CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
-    const int sizes[] = {[CU_TENSOR_MAP_DATA_TYPE_UINT8] = 1, [CU_TENSOR_MAP_DATA_TYPE_UINT16] = 2,
-                         [CU_TENSOR_MAP_DATA_TYPE_UINT32] = 4, [CU_TENSOR_MAP_DATA_TYPE_UINT64] = 8};
-    const int spans[] = {[CU_TENSOR_MAP_SWIZZLE_32B] = 32, [CU_TENSOR_MAP_SWIZZLE_64B] = 64,
+                                const cuuint32_t *steps, CUtensorMapInterleave interleave,
+                                CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+                                CUtensorMapFloatOOBfill fill) {
+    const int sizes[] = {[CU_TENSOR_MAP_DATA_TYPE_UINT8] = 1,
+                         [CU_TENSOR_MAP_DATA_TYPE_UINT16] = 2,
+                         [CU_TENSOR_MAP_DATA_TYPE_UINT32] = 4,
+                         [CU_TENSOR_MAP_DATA_TYPE_UINT64] = 8};
+    const int spans[] = {[CU_TENSOR_MAP_SWIZZLE_32B] = 32,
+                         [CU_TENSOR_MAP_SWIZZLE_64B] = 64,
                          [CU_TENSOR_MAP_SWIZZLE_128B] = 128};
     CALL_IN_CONTEXT();
     REQUIRE((size_t)map % 64 == 0 && (size_t)address % 16 == 0, CUDA_ERROR_INVALID_VALUE);
     REQUIRE(interleave == CU_TENSOR_MAP_INTERLEAVE_NONE && fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE &&
-                promotion == CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CUDA_ERROR_INVALID_VALUE);
+                promotion == CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+            CUDA_ERROR_INVALID_VALUE);
     REQUIRE(!spans[swizzle] || (int)box[0] * sizes[type] <= spans[swizzle], CUDA_ERROR_INVALID_VALUE);
     fprintf(log_file, "map bytes=%d swizzle=%d", sizes[type], spans[swizzle]);
     for (unsigned i = 0; i < rank; i++) {
-        REQUIRE(steps[i] == 1 && box[i] <= 256 && (i == 0 || strides[i - 1] % 16 == 0), CUDA_ERROR_INVALID_VALUE);
+        REQUIRE(steps[i] == 1 && box[i] <= 256 && (i == 0 || strides[i - 1] % 16 == 0),
+                CUDA_ERROR_INVALID_VALUE);
         fprintf(log_file, " %lu/%lu/%u", extents[i], i ? strides[i - 1] : 0, box[i]);
     }
     map->opaque[0] = (size_t)address;
@@ -277,7 +286,8 @@ static void log_parameters(const char *ptx, void **parameters) {
     }
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters,
+                          void **extra) {
     const struct CUmod_st *module = (CUmodule)function;
     CALL_IN_CONTEXT();
     REQUIRE(!extra && (int)config->sharedMemBytes <= module->shared_limit, CUDA_ERROR_INVALID_VALUE);
@@ -286,12 +296,13 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
         return LOG("flush %zu\n", (size_t)16 * config->gridDimX * config->blockDimX);
     }
     clock_ms += 2;
-    fprintf(log_file, "launch grid=%u,%u,%u threads=%u,%u,%u shared=%u stream=%zu", config->gridDimX, config->gridDimY,
-            config->gridDimZ, config->blockDimX, config->blockDimY, config->blockDimZ, config->sharedMemBytes,
-            (size_t)config->hStream);
+    fprintf(log_file, "launch grid=%u,%u,%u threads=%u,%u,%u shared=%u stream=%zu", config->gridDimX,
+            config->gridDimY, config->gridDimZ, config->blockDimX, config->blockDimY, config->blockDimZ,
+            config->sharedMemBytes, (size_t)config->hStream);
     for (const CUlaunchAttribute *at = config->attrs; at && at < config->attrs + config->numAttrs; at++) {
         if (at->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-            fprintf(log_file, " cluster=%u,%u,%u", at->value.clusterDim.x, at->value.clusterDim.y, at->value.clusterDim.z);
+            fprintf(log_file, " cluster=%u,%u,%u", at->value.clusterDim.x, at->value.clusterDim.y,
+                    at->value.clusterDim.z);
         if (at->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
             fprintf(log_file, " cooperative=%d", at->value.cooperative);
         if (at->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
@@ -322,7 +333,8 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
     return *milliseconds = *(float *)end - *(float *)start, CUDA_SUCCESS;
 }
 
-/* ---- cuBLASLt: a description holds the compute type, the scale type and A's transposition; a layout its type ---- */
+/* ---- cuBLASLt: a description holds the compute type, the scale type and A's transposition; a layout its
+ * type ---- */
 
 #define HANDLE_DESTRUCTOR(name, Type)                                                                        \
     cublasStatus_t name(Type handle) {                                                                       \
@@ -353,9 +365,11 @@ cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t *description, cubla
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t description, cublasLtMatmulDescAttributes_t attribute,
-                                              const void *value, size_t size) {
-    REQUIRE(attribute == CUBLASLT_MATMUL_DESC_TRANSA && size == sizeof(int32_t), CUBLAS_STATUS_INTERNAL_ERROR);
+cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t description,
+                                              cublasLtMatmulDescAttributes_t attribute, const void *value,
+                                              size_t size) {
+    REQUIRE(attribute == CUBLASLT_MATMUL_DESC_TRANSA && size == sizeof(int32_t),
+            CUBLAS_STATUS_INTERNAL_ERROR);
     return description->data[2] = *(const int32_t *)value, CUBLAS_STATUS_SUCCESS;
 }
 
@@ -371,14 +385,16 @@ cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *prefer
 }
 
 cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t preference,
-                                                    cublasLtMatmulPreferenceAttributes_t attribute, const void *value,
-                                                    size_t size) {
-    REQUIRE(attribute == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES && size == sizeof(uint64_t), CUBLAS_STATUS_INTERNAL_ERROR);
+                                                    cublasLtMatmulPreferenceAttributes_t attribute,
+                                                    const void *value, size_t size) {
+    REQUIRE(attribute == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES && size == sizeof(uint64_t),
+            CUBLAS_STATUS_INTERNAL_ERROR);
     return preference->data[0] = *(const uint64_t *)value, CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDesc_t description, cublasLtMatrixLayout_t a,
-                                              cublasLtMatrixLayout_t, cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t,
+cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDesc_t description,
+                                              cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t,
+                                              cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t,
                                               cublasLtMatmulPreference_t preference, int,
                                               cublasLtMatmulHeuristicResult_t results[], int *count) {
     static const uint64_t supported[][4] = {
@@ -400,11 +416,11 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDe
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t description, const void *alpha, const void *a,
-                              cublasLtMatrixLayout_t, const void *b, cublasLtMatrixLayout_t, const void *beta,
-                              const void *, cublasLtMatrixLayout_t, void *d, cublasLtMatrixLayout_t,
-                              const cublasLtMatmulAlgo_t *algorithm, void *workspace, size_t workspace_bytes,
-                              cudaStream_t stream) {
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t description, const void *alpha,
+                              const void *a, cublasLtMatrixLayout_t, const void *b, cublasLtMatrixLayout_t,
+                              const void *beta, const void *, cublasLtMatrixLayout_t, void *d,
+                              cublasLtMatrixLayout_t, const cublasLtMatmulAlgo_t *algorithm, void *workspace,
+                              size_t workspace_bytes, cudaStream_t stream) {
     double one = description->data[1] == CUDA_R_64F   ? *(const double *)alpha
                  : description->data[1] == CUDA_R_32F ? *(const float *)alpha
                                                       : *(const int *)alpha;

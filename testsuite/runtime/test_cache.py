@@ -39,7 +39,11 @@ class Project:
     def run(self, *words, n=3, env=None, **options):
         words = ["--grid", 1, "--device", "sim", "out=zeros:i32:2", f"n={n}", "--print", "out", *words]
         env = {"TCC_KERNEL_CACHE_DIR": self.cache} | (env or {})
-        return tcc("run", self.folder / "fill.tk", *words, env=env, **options).stdout.removeprefix("out = ").strip()
+        return (
+            tcc("run", self.folder / "fill.tk", *words, env=env, **options)
+            .stdout.removeprefix("out = ")
+            .strip()
+        )
 
     def entries(self):
         """A rewritten entry is a new file."""
@@ -64,7 +68,13 @@ def test_whatever_shapes_the_code_is_in_the_key(project):
     assert project.run("STEP=10") == "[3, 13]"
     assert project.run(n=1) == "[1, 2]"
     assert project.run(n=16) == "[16, 17]"
-    for option in ["--num-warps=1", "--num-stages=2", "--target=sm_80", "--maxnreg=64", "--enable-fp-fusion=0"]:
+    for option in [
+        "--num-warps=1",
+        "--num-stages=2",
+        "--target=sm_80",
+        "--maxnreg=64",
+        "--enable-fp-fusion=0",
+    ]:
         project.run(option)
     (project.folder / "helper.py").write_text(HELPER.format(7))
     assert project.run() == "[10, 11]"

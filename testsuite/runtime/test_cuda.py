@@ -9,7 +9,16 @@ import pytest
 from harness import EXAMPLES, ROOT, execute
 
 HERE = Path(__file__).parent
-ADD = ["run", EXAMPLES / "add.tk", "--grid", "3,2", "x=arange:fp32:4", "y=ones:fp32:5", "out=zeros:fp32:6", "n=19"]
+ADD = [
+    "run",
+    EXAMPLES / "add.tk",
+    "--grid",
+    "3,2",
+    "x=arange:fp32:4",
+    "y=ones:fp32:5",
+    "out=zeros:fp32:6",
+    "n=19",
+]
 
 
 def test_info_describes_the_gpu_without_a_context(gpu):
@@ -30,7 +39,9 @@ def test_run_launches_once_with_the_arguments(gpu):
     assert done.stderr == "running on cuda:0 (Mock GPU 0)\n"
     assert done.stdout == "x = [0, 1, 2, 3]\n"
     x, y, out = (line.split()[0] for line in gpu.calls("allocate"))
-    assert gpu.calls("launch") == [f"grid=3,2,1 threads=256,1,1 shared=0 stream=0 dependent=1 : {x} {y} {out} 13"]
+    assert gpu.calls("launch") == [
+        f"grid=3,2,1 threads=256,1,1 shared=0 stream=0 dependent=1 : {x} {y} {out} 13"
+    ]
     assert gpu.calls("capture") == ["relaxed", "strict"] * 2
 
 
@@ -75,7 +86,9 @@ def test_time_leaves_out_the_flush_and_the_restoring_copies(gpu):
 )
 def test_a_failure_is_reported_and_saves_nothing(gpu, tmp_path, failure, message):
     saved = tmp_path / "out.npy"
-    done = gpu.run(*ADD, "--device", "cuda", "--time", "--save", f"out={saved}", env={"MOCK_FAIL": failure}, status=1)
+    done = gpu.run(
+        *ADD, "--device", "cuda", "--time", "--save", f"out={saved}", env={"MOCK_FAIL": failure}, status=1
+    )
     assert message in done.stderr
     assert not saved.exists()
 
@@ -93,9 +106,13 @@ def test_a_plan_with_clusters_and_tensor_maps(gpu, tmp_path):
     program = tmp_path / "program"
     execute("cc", f"-I{ROOT}", HERE / "launch_by_plan.c", "-o", program)
     gpu.run(program=program)
-    assert gpu.calls("map") == ["bytes=2 swizzle=128 1000/0/64 300/2048/128", "bytes=8 swizzle=32 10/0/4 20/80/2 30/1600/1"]
+    assert gpu.calls("map") == [
+        "bytes=2 swizzle=128 1000/0/64 300/2048/128",
+        "bytes=8 swizzle=32 10/0/4 20/80/2 30/1600/1",
+    ]
     assert gpu.calls("launch") == [
-        "grid=4,3,2 threads=384,1,1 shared=200000 stream=5 cluster=2,1,1 cooperative=1 dependent=1 : 7 a000 b000"
+        "grid=4,3,2 threads=384,1,1 shared=200000 stream=5 "
+        "cluster=2,1,1 cooperative=1 dependent=1 : 7 a000 b000"
     ]
 
 
@@ -166,7 +183,9 @@ def test_cmake_builds_kernels_into_a_target(installed, gpu, tmp_path):
         add_executable(add {EXAMPLES}/add.c)
         target_link_libraries(add PRIVATE tcc-kernel::library)
     """)
-    execute("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={installed}")
+    execute(
+        "cmake", "-S", tmp_path, "-B", tmp_path / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={installed}"
+    )
     execute("cmake", "--build", tmp_path / "build")
     assert_emitted_kernels_launch(gpu, tmp_path / "build/program")
     assert "3000 of 3000" in execute(tmp_path / "build/add", EXAMPLES / "add.tk").stdout

@@ -34,7 +34,11 @@ def test_only_our_symbols_are_exported():
 @pytest.mark.parametrize("path", [LIBRARY, COMMAND], ids=["library", "command"])
 def test_only_glibc_is_needed(path):
     needed = re.findall(r"NEEDED.*\[(.*)\]", execute("readelf", "--dynamic", path).stdout)
-    assert {name for name in needed if not name.startswith("ld-linux")} <= {"libc.so.6", "libm.so.6", LIBRARY.name}
+    assert {name for name in needed if not name.startswith("ld-linux")} <= {
+        "libc.so.6",
+        "libm.so.6",
+        LIBRARY.name,
+    }
 
 
 @pytest.mark.slow
@@ -42,8 +46,13 @@ def test_the_tarball_works_by_itself(installed, tmp_path):
     command, add = installed / "bin/tcc-kernel", installed / "share/tcc-kernel/examples/add"
     assert str(installed) in execute("ldd", command).stdout
     arrays = ["x=ones:fp32:2", "y=arange:fp32:2", "out=zeros:fp32:2"]
-    assert execute(command, "run", f"{add}.tk", "--grid", 1, *arrays, "n=2", "--print", "out").stdout == "out = [1, 2]\n"
+    assert (
+        execute(command, "run", f"{add}.tk", "--grid", 1, *arrays, "n=2", "--print", "out").stdout
+        == "out = [1, 2]\n"
+    )
 
-    flags = execute("pkg-config", "--cflags", "--libs", installed / "lib/pkgconfig/tcc-kernel.pc").stdout.split()
+    flags = execute(
+        "pkg-config", "--cflags", "--libs", installed / "lib/pkgconfig/tcc-kernel.pc"
+    ).stdout.split()
     execute("cc", f"{add}.c", *flags, f"-Wl,-rpath,{installed}/lib", "-o", tmp_path / "add")
     assert "3000 of 3000" in execute(tmp_path / "add", EXAMPLES / "add.tk").stdout

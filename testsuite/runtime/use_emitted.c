@@ -1,4 +1,5 @@
-/* Launches two kernels that `--emit c` wrote. For the mock driver, which stands in for the context's owner too. */
+/* Launches two kernels that `--emit c` wrote. For the mock driver, which stands in for the context's owner
+ * too. */
 #include "add.h"
 #include "matmul_f16.h"
 

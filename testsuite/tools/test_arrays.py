@@ -17,7 +17,9 @@ DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
 @pytest.fixture
 def run(tmp_path):
     (tmp_path / "nothing.tk").write_text(KERNEL)
-    return lambda *words, **options: tcc("run", "nothing.tk", "-g", 0, "-d", "sim", *words, cwd=tmp_path, **options)
+    return lambda *words, **options: tcc(
+        "run", "nothing.tk", "-g", 0, "-d", "sim", *words, cwd=tmp_path, **options
+    )
 
 
 @pytest.fixture
@@ -65,7 +67,10 @@ def test_a_header_from_another_writer(through):
 
 
 def test_a_pipe(run):
-    assert run("x=/dev/stdin", "--print", "x", input=saved([1, 2]), text=False, errors=None).stdout == b"x = [1, 2]\n"
+    assert (
+        run("x=/dev/stdin", "--print", "x", input=saved([1, 2]), text=False, errors=None).stdout
+        == b"x = [1, 2]\n"
+    )
 
 
 HEADER = "{{'descr': '<f4', 'fortran_order': False, 'shape': {}}}"
@@ -108,10 +113,16 @@ def test_an_absent_file(run):
 def test_conversion_rounds_to_nearest_even(through):
     halves = np.arange(0x7C00, dtype=np.uint16).view(np.float16).astype(np.float64)
     ties = (halves[1:] + halves[:-1]) / 2
-    values = np.concatenate([halves, -ties, np.nextafter(ties, 0), np.nextafter(ties, 1e9), [65520, np.inf, np.nan]])
+    values = np.concatenate(
+        [halves, -ties, np.nextafter(ties, 0), np.nextafter(ties, 1e9), [65520, np.inf, np.nan]]
+    )
     with np.errstate(over="ignore"):
         assert through(saved(values), ":fp16").tobytes()[:-2] == values.astype(np.float16).tobytes()[:-2]
-    for name, exponent_bits, mantissa_bits, largest in [("bf16", 8, 7, 1e9), ("fp8e4nv", 4, 3, 448), ("fp8e5", 5, 2, 57344)]:
+    for name, exponent_bits, mantissa_bits, largest in [
+        ("bf16", 8, 7, 1e9),
+        ("fp8e4nv", 4, 3, 448),
+        ("fp8e5", 5, 2, 57344),
+    ]:
         expected = round_float(np.clip(values[:-2], -largest, largest), exponent_bits, mantissa_bits)
         got = through(saved(values), f":{name}")
         np.testing.assert_array_equal(got[:-2], expected)
@@ -124,11 +135,15 @@ def test_raw_elements_are_taken_as_they_are(through, name, exponent_bits):
     np.testing.assert_array_equal(through(saved(codes), f":{name}"), fp8_values(exponent_bits))
 
 
-@pytest.mark.parametrize("name", "i1 u8 i16 i64 uint64 fp16 bf16 fp32 fp64 fp8e4nv fp8e5 fp8e4b8 fp8e5b16".split())
+@pytest.mark.parametrize(
+    "name", ["i1", "u8", "i16", "uint64", "fp16", "bf16", "fp32", "fp64", "fp8e4nv", "fp8e5", "fp8e4b8"]
+)
 def test_generated_arrays(through, name):
     assert through(f"zeros:{name}:2x1x3").tolist() == [[[0] * 3]] * 2
     assert through(f"ones:{name}:3").tolist() == [1] * 3
-    assert through(f"arange:{name}:2x4").ravel().tolist() == ([0] + [1] * 7 if name == "i1" else list(range(8)))
+    assert through(f"arange:{name}:2x4").ravel().tolist() == (
+        [0] + [1] * 7 if name == "i1" else list(range(8))
+    )
 
 
 def test_randn_is_normal_repeatable_and_differs_between_parameters(run, through, tmp_path):

@@ -121,7 +121,13 @@ def test_a_signature_is_the_same_as_named_arguments(tcc, write):
 
 @pytest.mark.parametrize(
     ("stage", "sign"),
-    [("ast", "BLOCK"), ("block", "tt.load"), ("layout", "func.func"), ("llvm", "ptx_kernel"), ("ptx", ".target sm_80")],
+    [
+        ("ast", "BLOCK"),
+        ("block", "tt.load"),
+        ("layout", "func.func"),
+        ("llvm", "ptx_kernel"),
+        ("ptx", ".target sm_80"),
+    ],
 )
 def test_stages(tcc, stage, sign):
     assert sign in tcc("compile", ADD, "--target", "sm_80", "--emit", stage).stdout
@@ -136,7 +142,9 @@ def test_dump_dir_holds_every_pass_in_order(tcc, tmp_path):
 
 
 def test_cubin_without_ptxas_says_what_to_install(tcc, tmp_path):
-    done = tcc("compile", ADD, "--emit", "cubin", "-o", tmp_path / "out", env={"TCC_KERNEL_PTXAS": ""}, status=1)
+    done = tcc(
+        "compile", ADD, "--emit", "cubin", "-o", tmp_path / "out", env={"TCC_KERNEL_PTXAS": ""}, status=1
+    )
     assert "pip install nvidia-cuda-nvcc" in done.stderr
     assert list(tmp_path.iterdir()) == []
 
@@ -174,7 +182,9 @@ def test_standard_output_by_name(tcc, tmp_path, name):
     assert (tmp_path / "log").read_text() == f"before\n{ptx}after\n"
 
 
-@pytest.mark.parametrize("name", ["/dev/full", ROOT, ROOT / "absent/kernel.ptx"], ids=["full", "folder", "absent"])
+@pytest.mark.parametrize(
+    "name", ["/dev/full", ROOT, ROOT / "absent/kernel.ptx"], ids=["full", "folder", "absent"]
+)
 def test_an_output_that_cannot_be_written(tcc, name):
     assert f"cannot write {name}: " in tcc("compile", ADD, "-o", name, status=1).stderr
 
@@ -212,7 +222,9 @@ def test_imports_are_found_in_include_folders(tcc, write, tmp_path):
         ("", ": tl.uint8", "200", "uint8"),
     ],
 )
-def test_a_scalar_gets_the_type_that_a_launch_gives_it(tcc, write, tmp_path, decorator, annotation, value, shown):
+def test_a_scalar_gets_the_type_that_a_launch_gives_it(
+    tcc, write, tmp_path, decorator, annotation, value, shown
+):
     path = write(f"""
 @triton.jit{decorator}
 def k(out, v{annotation}):
