@@ -1,0 +1,266 @@
+/* The walk over a module's instructions, and the making of sites. */
+#include "runtime/sim/rewrite.h"
+
+#include <llvm-c/Target.h>
+#include <string.h>
+
+enum {
+    HANDLER_STACK_BYTES = 128 << 10,
+    SPILL_SLOT_BYTES = 16,
+    MAX_STACK_BYTES = 64 << 20,
+};
+
+const char *sim_value_name(LLVMValueRef value) {
+    size_t length;
+    const char *name = LLVMGetValueName2(value, &length);
+    return length ? name : "";
+}
+
+bool sim_starts_with(const char *text, const char *prefix) {
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+static Location locate_instruction(Rewriter *rewriter) {
+    LLVMValueRef instruction = rewriter->instruction;
+    int line = instruction ? (int)LLVMGetDebugLocLine(instruction) : 0;
+    if (!line)
+        return (Location){0};
+    unsigned length;
+    const char *name = LLVMGetDebugLocFilename(instruction, &length);
+    char *file = length ? table_find(&rewriter->files, name, length) : "";
+    if (!file) {
+        file = arena_copy(&rewriter->kernel->arena, name, length);
+        table_insert(&rewriter->files, name, length, file);
+    }
+    return (Location){file, line, (int)LLVMGetDebugLocColumn(instruction)};
+}
+
+bool sim_refuse(Rewriter *rewriter, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    sim_describe(rewriter->failure, SIM_UNSUPPORTED, locate_instruction(rewriter), format, args);
+    va_end(args);
+    return false;
+}
+
+/* Sites */
+
+static LLVMTypeRef word_type(const Rewriter *rewriter) {
+    return LLVMInt64TypeInContext(rewriter->context);
+}
+
+static uint64_t type_bits(const Rewriter *rewriter, LLVMTypeRef type) {
+    return LLVMSizeOfTypeInBits(LLVMGetModuleDataLayout(rewriter->module), type);
+}
+
+LLVMValueRef sim_frame_word(Rewriter *rewriter, int slot) {
+    LLVMValueRef index = LLVMConstInt(word_type(rewriter), slot, false);
+    return slot ? LLVMBuildGEP2(rewriter->builder, word_type(rewriter), rewriter->frame, &index, 1, "")
+                : rewriter->frame;
+}
+
+bool sim_fits_word(const Rewriter *rewriter, LLVMTypeRef type) {
+    LLVMTypeKind kind = LLVMGetTypeKind(type);
+    return LLVMTypeIsSized(type) && kind != LLVMStructTypeKind && kind != LLVMArrayTypeKind &&
+           type_bits(rewriter, type) <= 64;
+}
+
+void sim_put(Rewriter *rewriter, int slot, LLVMValueRef value) {
+    LLVMBuilderRef builder = rewriter->builder;
+    LLVMTypeRef type = LLVMTypeOf(value);
+    if (type_bits(rewriter, type) < 64) {
+        LLVMTypeRef integer = LLVMIntTypeInContext(rewriter->context, type_bits(rewriter, type));
+        value =
+            LLVMBuildZExt(builder, LLVMBuildBitCast(builder, value, integer, ""), word_type(rewriter), "");
+    }
+    LLVMBuildStore(builder, value, sim_frame_word(rewriter, slot));
+}
+
+LLVMValueRef sim_take(Rewriter *rewriter, int slot, LLVMTypeRef type) {
+    LLVMBuilderRef builder = rewriter->builder;
+    if (type != LLVMInt1TypeInContext(rewriter->context))
+        return LLVMBuildLoad2(builder, type, sim_frame_word(rewriter, slot), "");
+    return LLVMBuildTrunc(builder, sim_take(rewriter, slot, word_type(rewriter)), type, "");
+}
+
+static LLVMValueRef host_pointer(const Rewriter *rewriter, uintptr_t address) {
+    return LLVMConstIntToPtr(LLVMConstInt(word_type(rewriter), address, false),
+                             LLVMPointerTypeInContext(rewriter->context, 0));
+}
+
+void sim_call(Rewriter *rewriter, Handler *handler, const void *data, int frame_words) {
+    SimKernel *kernel = rewriter->kernel;
+    Site *site = ARENA_NEW(&kernel->arena, Site, 1);
+    *site = (Site){kernel, handler, data, locate_instruction(rewriter), kernel->sites.count};
+    VEC_PUSH(&kernel->arena, &kernel->sites, site);
+    if (rewriter->frame_words < frame_words)
+        rewriter->frame_words = frame_words;
+
+    LLVMValueRef args[] = {LLVMConstInt(word_type(rewriter), (uintptr_t)site, false), rewriter->frame};
+    LLVMTypeRef parameters[] = {LLVMTypeOf(args[0]), LLVMTypeOf(args[1])};
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(rewriter->context), parameters, 2, false);
+    LLVMBuildCall2(rewriter->builder, type, host_pointer(rewriter, (uintptr_t)sim_enter), args, 2, "");
+}
+
+void sim_replace(Rewriter *rewriter, LLVMValueRef value) {
+    if (value)
+        LLVMReplaceAllUsesWith(rewriter->instruction, value);
+    LLVMInstructionEraseFromParent(rewriter->instruction);
+}
+
+/* Members go straight to those who extract them: the host's code generator copies a whole struct at each
+ * step. */
+static LLVMValueRef take_struct(Rewriter *rewriter, LLVMTypeRef type) {
+    LLVMValueRef whole = LLVMGetPoison(type);
+    bool is_used_whole = false;
+    for (LLVMUseRef use = LLVMGetFirstUse(rewriter->instruction); use; use = LLVMGetNextUse(use)) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (LLVMIsAExtractValueInst(user))
+            LLVMReplaceAllUsesWith(user, sim_take(rewriter, (int)*LLVMGetIndices(user), LLVMTypeOf(user)));
+        else
+            is_used_whole = true;
+    }
+    for (int i = 0; is_used_whole && i < (int)LLVMCountStructElementTypes(type); i++) {
+        LLVMValueRef member = sim_take(rewriter, i, LLVMStructGetTypeAtIndex(type, i));
+        whole = LLVMBuildInsertValue(rewriter->builder, whole, member, i, "");
+    }
+    return whole;
+}
+
+void sim_finish_call(Rewriter *rewriter) {
+    LLVMTypeRef type = LLVMTypeOf(rewriter->instruction);
+    switch (LLVMGetTypeKind(type)) {
+    case LLVMVoidTypeKind: sim_replace(rewriter, NULL); break;
+    case LLVMStructTypeKind: sim_replace(rewriter, take_struct(rewriter, type)); break;
+    default: sim_replace(rewriter, sim_take(rewriter, 0, type));
+    }
+}
+
+/* Instructions */
+
+static void trap(Thread *thread) {
+    sim_fault(thread, SIM_ILLEGAL, "the kernel reached %s", (const char *)thread->site->data);
+}
+
+static bool is_target_intrinsic(const char *name) {
+    return sim_starts_with(name, "llvm.nvvm.") || sim_starts_with(name, "llvm.amdgcn.");
+}
+
+static bool rewrite_call(Rewriter *rewriter) {
+    LLVMValueRef call = rewriter->instruction, callee = LLVMGetCalledValue(call);
+    if (!LLVMIsAInlineAsm(callee) && !LLVMIsAFunction(callee))
+        return sim_refuse(rewriter, "the simulator does not model indirect calls");
+    const char *name = sim_value_name(callee);
+    if (LLVMIsAFunction(callee) && !LLVMIsDeclaration(callee))
+        return true;
+    if (!sim_starts_with(name, "llvm.") || is_target_intrinsic(name))
+        return rewriter->kernel->model->rewrite_call(rewriter, call);
+
+    if (sim_starts_with(name, "llvm.mem")) {
+        sim_rewrite_block_access(rewriter, sim_starts_with(name, "llvm.memset"));
+    } else if (!strcmp(name, "llvm.trap") || !strcmp(name, "llvm.debugtrap")) {
+        sim_call(rewriter, trap, "a trap", 0);
+        sim_replace(rewriter, NULL);
+    } else if (sim_starts_with(name, "llvm.masked.")) {
+        return sim_refuse(rewriter, "the simulator does not model %s", name);
+    }
+    return true;
+}
+
+static bool rewrite_instruction(Rewriter *rewriter) {
+    LLVMValueRef instruction = rewriter->instruction;
+    if (LLVMCanValueUseFastMathFlags(instruction))
+        LLVMSetFastMathFlags(instruction, LLVMFastMathNone);
+    if (sim_rewrite_arithmetic(rewriter))
+        return true;
+    switch (LLVMGetInstructionOpcode(instruction)) {
+    case LLVMCall: return rewrite_call(rewriter);
+    case LLVMLoad:
+    case LLVMStore:
+    case LLVMAtomicRMW:
+    case LLVMAtomicCmpXchg: sim_rewrite_access(rewriter); return true;
+    case LLVMFence: sim_replace(rewriter, NULL); return true;
+    case LLVMUnreachable: sim_call(rewriter, trap, "code that should be unreachable", 0); return true;
+    case LLVMAlloca:
+        return LLVMIsAConstantInt(LLVMGetOperand(instruction, 0)) ||
+               sim_refuse(rewriter, "the simulator does not model local arrays of varying size");
+    default: return true;
+    }
+}
+
+/* Every loop has such a branch, whatever the order of its blocks. */
+static bool branches_back(LLVMValueRef instruction, const Table *blocks_seen) {
+    if (!LLVMIsATerminatorInst(instruction))
+        return false;
+    for (unsigned i = 0; i < LLVMGetNumSuccessors(instruction); i++)
+        if (table_get(blocks_seen, LLVMGetSuccessor(instruction, i)))
+            return true;
+    return false;
+}
+
+typedef VEC(LLVMValueRef) Instructions;
+
+static bool rewrite_function(Rewriter *rewriter, LLVMValueRef function, Arena *scratch) {
+    /* Listed first, since rewriting adds instructions that must be left alone. */
+    Instructions instructions = {0}, back_branches = {0};
+    Table blocks_seen = {.arena = scratch};
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+         block = LLVMGetNextBasicBlock(block)) {
+        table_set(&blocks_seen, block, block);
+        for (LLVMValueRef each = LLVMGetFirstInstruction(block); each; each = LLVMGetNextInstruction(each))
+            VEC_PUSH(scratch, branches_back(each, &blocks_seen) ? &back_branches : &instructions, each);
+    }
+
+    LLVMPositionBuilderBefore(rewriter->builder, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function)));
+    rewriter->frame = LLVMBuildAlloca(rewriter->builder, word_type(rewriter), "");
+    LLVMSetAlignment(rewriter->frame, SPILL_SLOT_BYTES);
+    rewriter->frame_words = 1;
+    VEC_EACH(branch, &back_branches) {
+        LLVMPositionBuilderBefore(rewriter->builder, rewriter->instruction = *branch);
+        sim_call(rewriter, sim_iterate, NULL, 0);
+    }
+    VEC_EACH(instruction, &instructions) {
+        LLVMPositionBuilderBefore(rewriter->builder, rewriter->instruction = *instruction);
+        if (!rewrite_instruction(rewriter))
+            return false;
+    }
+    rewriter->instruction = NULL;
+    LLVMSetOperand(rewriter->frame, 0, LLVMConstInt(word_type(rewriter), rewriter->frame_words, false));
+    return true;
+}
+
+/* Unoptimised code may give every value stack slots of its own. */
+static uint64_t bound_stack_use(const Rewriter *rewriter, LLVMValueRef instruction) {
+    LLVMTargetDataRef layout = LLVMGetModuleDataLayout(rewriter->module);
+    if (LLVMIsAAllocaInst(instruction))
+        return LLVMGetAlignment(instruction) + LLVMABISizeOfType(layout, LLVMGetAllocatedType(instruction)) *
+                                                   LLVMConstIntGetZExtValue(LLVMGetOperand(instruction, 0));
+    LLVMTypeRef type = LLVMTypeOf(instruction);
+    return LLVMTypeIsSized(type) ? SPILL_SLOT_BYTES + 4 * LLVMABISizeOfType(layout, type) : 0;
+}
+
+static uint64_t bound_frame_size(const Rewriter *rewriter, LLVMValueRef function) {
+    uint64_t bytes = 0;
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+         block = LLVMGetNextBasicBlock(block))
+        for (LLVMValueRef each = LLVMGetFirstInstruction(block); each; each = LLVMGetNextInstruction(each))
+            bytes += bound_stack_use(rewriter, each);
+    return bytes;
+}
+
+bool sim_rewrite_functions(Rewriter *rewriter) {
+    uint64_t stack_bytes = HANDLER_STACK_BYTES;
+    for (LLVMValueRef each = LLVMGetFirstFunction(rewriter->module); each; each = LLVMGetNextFunction(each)) {
+        if (LLVMIsDeclaration(each))
+            continue;
+        if (!rewrite_function(rewriter, each, rewriter->scratch))
+            return false;
+        stack_bytes += bound_frame_size(rewriter, each);
+    }
+    if (stack_bytes > MAX_STACK_BYTES)
+        return sim_refuse(rewriter,
+                          "the kernel is too large to simulate: a thread may need over %d MiB of stack",
+                          MAX_STACK_BYTES >> 20);
+    rewriter->kernel->stack_bytes = (size_t)1 << (64 - __builtin_clzll(stack_bytes - 1));
+    return true;
+}
