@@ -11,3 +11,8 @@ set_source_files_properties(${FLEX_scanner_OUTPUTS} PROPERTIES COMPILE_OPTIONS -
 
 tcc_component(frontend ${BISON_grammar_OUTPUTS} ${FLEX_scanner_OUTPUTS})
 target_link_libraries(tcc_frontend PUBLIC tcc_ir)
+
+# library.c embeds the library's text with the assembler's .incbin.
+file(GLOB library_files CONFIGURE_DEPENDS library/*.tk)
+set_source_files_properties(builtins/library.c PROPERTIES OBJECT_DEPENDS "${library_files}")
+target_link_libraries(tcc_frontend PUBLIC m)

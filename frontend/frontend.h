@@ -35,8 +35,8 @@ typedef struct Function {
     void *handle;                     /* what the resolver looks its names up by */
     const char *const *unspecialized; /* do_not_specialize, by name; ends in NULL, or is NULL */
 
-    const struct Node *definition; /* spares parsing `text`, if the resolver has done so */
-    bool is_host;                  /* runs on constants, as a constexpr_function does */
+    const struct Ast *definition; /* spares parsing `text`, if the resolver has done so */
+    bool is_host;                 /* runs on constants, as a constexpr_function does */
 } Function;
 
 typedef enum ObjectKind {
@@ -76,7 +76,7 @@ typedef struct Object {
     int count;
     const Function *function;
     void *handle;
-    const struct Node *expression;
+    const struct Ast *expression;
     int divisibility;
     bool measured, pads_with_nan;
 } Object;
@@ -168,6 +168,7 @@ typedef struct FrontendOptions {
 } FrontendOptions;
 
 /* Gives an initialized Ir its kernel. There is one argument for each parameter; OBJECT_UNSET stands for the
- * implied one. A constant may be given for any parameter, and is then no parameter of the Ir. */
+ * implied one. A constant may be given for any parameter, and is then no parameter of the Ir. Globals
+ * are evaluated once, so a Frontend serves one target. */
 bool frontend_build(Frontend *frontend, const Function *kernel, const Object *arguments, int count,
                     const FrontendOptions *options, Ir *ir);

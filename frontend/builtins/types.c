@@ -1,0 +1,284 @@
+/* Types as values: making them, asking about them, and the classes that isinstance knows. */
+#include "frontend/builtins/builtin.h"
+
+#include <string.h>
+
+/* The variant of a predicate is a set of scalars, and may ask for a signedness. */
+#define SET(scalar) (1 << SCALAR_##scalar)
+enum {
+    INTEGERS = SET(I1) | SET(I8) | SET(I16) | SET(I32) | SET(I64),
+    FP8S = SET(E4M3) | SET(E5M2) | SET(E4M3_B8) | SET(E5M2_B16) | SET(E4M3_B15),
+    STANDARD_FLOATS = SET(F16) | SET(BF16) | SET(F32) | SET(F64),
+    ONLY_SIGNED = 1 << 20,
+    ONLY_UNSIGNED = 1 << 21,
+};
+
+typedef enum Fact {
+    FACT_BITS,
+    FACT_BYTES,
+    FACT_INT_BITS,
+    FACT_SIGNEDNESS,
+    FACT_MANTISSA,
+    FACT_BIAS,
+    FACT_MIN,
+    FACT_MAX,
+    FACT_NAME,
+    FACT_IS_POINTER,
+    FACT_IS_BLOCK,
+    FACT_IS_CONST,
+} Fact;
+
+static const Value *self_of(const Call *call) {
+    return call->arguments[0].value;
+}
+
+/* A tensor answers as its type does. */
+static Shape shape_of(const Value *value) {
+    if (value->kind == VALUE_TENSOR)
+        return tensor_shape(value);
+    return value->block.shape ? *value->block.shape : (Shape){0};
+}
+
+static const Value *predicate(Evaluator *ev, const Call *call) {
+    (void)ev;
+    const Value *type = self_of(call);
+    int wanted = call->builtin->variant;
+    return value_bool(!type->block.shape && !type->dtype.pointer_depth && wanted & 1 << type->dtype.scalar &&
+                      !(wanted & (type->dtype.is_unsigned ? ONLY_SIGNED : ONLY_UNSIGNED)));
+}
+
+static const Value *fact(Evaluator *ev, const Call *call) {
+    const Value *type = self_of(call);
+    Dtype dtype = type->dtype;
+    bool is_int = dtype_is_int(dtype), is_float = dtype_is_float(dtype), is_block = type->block.shape;
+    switch ((Fact)call->builtin->variant) {
+    case FACT_BITS: return value_int(ev, dtype_bits(dtype));
+    case FACT_BYTES: return value_int(ev, dtype_bits(dtype) / 8);
+    case FACT_INT_BITS: return is_int ? value_int(ev, dtype_bits(dtype)) : NULL;
+    case FACT_SIGNEDNESS: return is_int ? value_int(ev, dtype.is_unsigned) : NULL;
+    case FACT_MANTISSA: return is_float ? value_int(ev, dtype_row(dtype)->mantissa_bits) : NULL;
+    case FACT_BIAS: return is_float ? value_int(ev, dtype_row(dtype)->exponent_bias) : NULL;
+    case FACT_MIN:
+        return is_int ? value_int(ev, dtype_min(dtype)) : call_expected(call, "self", "an integer type");
+    case FACT_MAX:
+        return is_int ? value_int(ev, dtype_max(dtype)) : call_expected(call, "self", "an integer type");
+    case FACT_NAME: return value_string(ev, value_str(ev, type));
+    case FACT_IS_POINTER: return value_bool(is_block ? type->block.is_pointer : dtype.pointer_depth > 0);
+    case FACT_IS_BLOCK: return value_bool(is_block && !type->block.is_pointer);
+    case FACT_IS_CONST: return value_bool(!is_block && dtype.read_only);
+    }
+    return NULL;
+}
+
+static const Value *scalar_type(Evaluator *ev, const Call *call) {
+    const Value *self = self_of(call);
+    return self->kind == VALUE_DTYPE && self->block.is_pointer ? self : value_dtype(ev, self->dtype);
+}
+
+static const Value *whole_type(Evaluator *ev, const Call *call) {
+    Shape shape = shape_of(self_of(call));
+    return value_block_type(ev, self_of(call)->dtype, &shape);
+}
+
+static const Value *element_type(Evaluator *ev, const Call *call) {
+    const Value *type = self_of(call);
+    if (type->block.is_pointer)
+        return whole_type(ev, call);
+    if (type->block.shape)
+        return value_dtype(ev, type->dtype);
+    return type->dtype.pointer_depth ? value_dtype(ev, dtype_pointee(type->dtype)) : NULL;
+}
+
+static const Value *with_element_type(Evaluator *ev, const Call *call) {
+    Shape shape = shape_of(self_of(call));
+    return value_block_type(ev, call_dtype(call, "element_ty"), &shape);
+}
+
+static const Value *extents(Evaluator *ev, const Call *call) {
+    Shape shape = shape_of(self_of(call));
+    return value_of_shape(ev, &shape);
+}
+
+static const Value *element_count(Evaluator *ev, const Call *call) {
+    Shape shape = shape_of(self_of(call));
+    return value_int(ev, shape_elements(&shape));
+}
+
+static const Value *byte_count(Evaluator *ev, const Call *call) {
+    Shape shape = shape_of(self_of(call));
+    return value_int(ev, (__int128)shape_elements(&shape) * (dtype_bits(self_of(call)->dtype) / 8));
+}
+
+/* There is no wrapper to add or take off: a constant is its own tl.constexpr. */
+static const Value *itself(Evaluator *ev, const Call *call) {
+    (void)ev;
+    return self_of(call);
+}
+
+static const Value *dtype_by_name(Evaluator *ev, const Call *call) {
+    const char *name = call_string(call, "name");
+    for (const NamedDtype *row = named_dtypes; row->name; row++)
+        if (strcmp(row->name, name) == 0)
+            return value_dtype(ev, row->dtype);
+    return call_expected(call, "name", "the name of a dtype, such as 'fp32'");
+}
+
+static const Value *pointer_type(Evaluator *ev, const Call *call) {
+    Dtype pointee = call_dtype(call, "element_ty");
+    if (pointee.pointer_depth >= DTYPE_MAX_POINTER_DEPTH)
+        return call_fail(call, NULL, "nests pointers past the limit of %d", DTYPE_MAX_POINTER_DEPTH);
+    if (call_has(call, "address_space") && call_int(call, "address_space") != 1)
+        return call_expected(call, "address_space", "1, which is global memory");
+    Dtype pointer = dtype_pointer_to(pointee);
+    pointer.read_only = call_flag(call, "const");
+    return value_dtype(ev, pointer);
+}
+
+static const Value *int32_pointer(Evaluator *ev, const Call *call) {
+    (void)call;
+    return value_dtype(ev, dtype_pointer_to(DTYPE_OF(SCALAR_I32)));
+}
+
+static const Value *block_type(Evaluator *ev, const Call *call) {
+    Shape shape = call_shape(call, "shape");
+    return value_block_type(ev, call_dtype(call, "element_ty"), &shape);
+}
+
+static const Value *integer_dtype(Evaluator *ev, const Call *call) {
+    int bits = call_int(call, "bitwidth");
+    if (bits != 1 && bits != 8 && bits != 16 && bits != 32 && bits != 64)
+        return call_expected(call, "bitwidth", "1, 8, 16, 32 or 64");
+    return value_dtype(ev, dtype_integer(bits, !call_flag(call, "signed")));
+}
+
+/* As in Triton, isinstance sees through tl.constexpr, so nothing is an instance of that. */
+static bool is_instance(const Value *value, const Value *class_value) {
+    if (class_value->kind == VALUE_TUPLE_TYPE)
+        return value->kind == VALUE_TUPLE && value->tuple_type && value->tuple_type->string &&
+               strcmp(value->tuple_type->string, class_value->object->string) == 0;
+    if (class_value->kind != VALUE_BUILTIN)
+        return false;
+    if (value->kind == VALUE_DTYPE && builtin_is(class_value, "pointer_type"))
+        return value->block.shape ? value->block.is_pointer : value->dtype.pointer_depth > 0;
+    if (value->kind == VALUE_DTYPE && builtin_is(class_value, "block_type"))
+        return value->block.shape && !value->block.is_pointer;
+    static const struct {
+        const char *name;
+        ValueKind kind;
+    } classes[] = {
+        {"bool", VALUE_BOOL},
+        {"int", VALUE_BOOL},
+        {"int", VALUE_INT},
+        {"int", VALUE_HUGE_INT},
+        {"float", VALUE_FLOAT},
+        {"str", VALUE_STRING},
+        {"tuple", VALUE_TUPLE},
+        {"list", VALUE_TUPLE},
+        {"slice", VALUE_SLICE},
+        {"dtype", VALUE_DTYPE},
+        {"tensor", VALUE_TENSOR},
+        {"tensor", VALUE_BLOCK_POINTER},
+        {"tensor_descriptor", VALUE_DESCRIPTOR},
+        {"tensor_descriptor_base", VALUE_DESCRIPTOR},
+    };
+    for (int i = 0; i < COUNT_OF(classes); i++)
+        if (classes[i].kind == value->kind && builtin_is(class_value, classes[i].name))
+            return true;
+    return false;
+}
+
+static const Value *isinstance(Evaluator *ev, const Call *call) {
+    const Value *value = call_value(call, "object"), *classes = call_list(call, "classinfo");
+    for (int i = 0; i < classes->count; i++) {
+        const Value *class_value = classes->items[i];
+        if (class_value->kind == VALUE_OPAQUE && value->kind == VALUE_OPAQUE) {
+            const Value *own = opaque_member(ev, value, "__class__");
+            if (own && constant_equal(ev, own, class_value))
+                return value_bool(true);
+        } else if (is_instance(value, class_value)) {
+            return value_bool(true);
+        }
+    }
+    return value_bool(false);
+}
+
+enum {
+    TYPE_METHOD = HOME_DTYPE | RUNS_ON_HOST,
+    TYPE_PROPERTY = HOME_DTYPE | IS_PROPERTY,
+    TYPE_MAKER = HOME_TL | RUNS_ON_HOST,
+};
+
+#define PREDICATE(name, set) {"is_" name, TYPE_METHOD, "self", predicate, .variant = (set)}
+
+const Builtin type_builtins[] = {
+    {"constexpr", TYPE_MAKER, "value", .handler = itself},
+    {"dtype", TYPE_MAKER, "name", .handler = dtype_by_name},
+    {"pointer_type", TYPE_MAKER, "element_ty address_space? const?", .handler = pointer_type},
+    {"block_type", TYPE_MAKER, "element_ty shape", .handler = block_type},
+    {"pi32_t", HOME_TL | IS_PROPERTY, "", .handler = int32_pointer},
+    {"get_int_dtype", HOME_CORE | RUNS_ON_HOST, "bitwidth signed", .handler = integer_dtype},
+    {"_get_int_dtype", HOME_CORE | RUNS_ON_HOST, "bitwidth signed", .handler = integer_dtype},
+    {"_unwrap_if_constexpr", HOME_CORE | RUNS_ON_HOST, "o", .handler = itself},
+    {"isinstance", HOME_PYTHON | RUNS_ON_HOST, "object classinfo", .handler = isinstance},
+
+    /* These serve only in annotations and comparisons, and as classes. */
+    {"tensor", .homes = HOME_TL},
+    {"const", .homes = HOME_TL},
+    {"void", .homes = HOME_TL},
+    {"constexpr_type", .homes = HOME_TL},
+    {"tuple_type", .homes = HOME_TL},
+    {"tensor_descriptor", .homes = HOME_TL},
+    {"tensor_descriptor_type", .homes = HOME_TL},
+    {"tensor_descriptor_base", .homes = HOME_CORE},
+
+    {"value", HOME_CONSTANT | TYPE_PROPERTY, "self", .handler = itself},
+    {"dtype", HOME_TENSOR | IS_PROPERTY, "self", .handler = scalar_type},
+    {"type", HOME_TENSOR | IS_PROPERTY, "self", .handler = whole_type},
+    {"shape", HOME_TENSOR | TYPE_PROPERTY, "self", .handler = extents},
+    {"numel", HOME_TENSOR | TYPE_PROPERTY, "self", .handler = element_count},
+    {"nbytes", TYPE_PROPERTY, "self", .handler = byte_count},
+    {"scalar", TYPE_PROPERTY, "self", .handler = scalar_type},
+    {"element_ty", TYPE_PROPERTY, "self", .handler = element_type},
+    {"get_block_shapes", TYPE_METHOD, "self", .handler = extents},
+    {"with_element_ty", TYPE_METHOD, "self element_ty", .handler = with_element_type},
+
+    {"primitive_bitwidth", TYPE_PROPERTY, "self", fact, .variant = FACT_BITS},
+    {"itemsize", TYPE_PROPERTY, "self", fact, .variant = FACT_BYTES},
+    {"int_bitwidth", TYPE_PROPERTY, "self", fact, .variant = FACT_INT_BITS},
+    {"int_signedness", TYPE_PROPERTY, "self", fact, .variant = FACT_SIGNEDNESS},
+    {"fp_mantissa_width", TYPE_PROPERTY, "self", fact, .variant = FACT_MANTISSA},
+    {"exponent_bias", TYPE_PROPERTY, "self", fact, .variant = FACT_BIAS},
+    {"name", TYPE_PROPERTY, "self", fact, .variant = FACT_NAME},
+    {"get_int_min_value", TYPE_METHOD, "self", fact, .variant = FACT_MIN},
+    {"get_int_max_value", TYPE_METHOD, "self", fact, .variant = FACT_MAX},
+    {"is_ptr", TYPE_METHOD, "self", fact, .variant = FACT_IS_POINTER},
+    {"is_block", TYPE_METHOD, "self", fact, .variant = FACT_IS_BLOCK},
+    {"is_const", TYPE_METHOD, "self", fact, .variant = FACT_IS_CONST},
+
+    PREDICATE("bool", SET(I1)),
+    PREDICATE("int1", SET(I1)),
+    PREDICATE("int8", SET(I8) | ONLY_SIGNED),
+    PREDICATE("int16", SET(I16) | ONLY_SIGNED),
+    PREDICATE("int32", SET(I32) | ONLY_SIGNED),
+    PREDICATE("int64", SET(I64) | ONLY_SIGNED),
+    PREDICATE("uint8", SET(I8) | ONLY_UNSIGNED),
+    PREDICATE("uint16", SET(I16) | ONLY_UNSIGNED),
+    PREDICATE("uint32", SET(I32) | ONLY_UNSIGNED),
+    PREDICATE("uint64", SET(I64) | ONLY_UNSIGNED),
+    PREDICATE("int", INTEGERS),
+    PREDICATE("int_signed", INTEGERS | ONLY_SIGNED),
+    PREDICATE("int_unsigned", INTEGERS | ONLY_UNSIGNED),
+    PREDICATE("fp8e4nv", SET(E4M3)),
+    PREDICATE("fp8e5", SET(E5M2)),
+    PREDICATE("fp8e4b8", SET(E4M3_B8)),
+    PREDICATE("fp8e5b16", SET(E5M2_B16)),
+    PREDICATE("fp8e4b15", SET(E4M3_B15)),
+    PREDICATE("fp8", FP8S),
+    PREDICATE("fp16", SET(F16)),
+    PREDICATE("bf16", SET(BF16)),
+    PREDICATE("fp32", SET(F32)),
+    PREDICATE("fp64", SET(F64)),
+    PREDICATE("standard_floating", STANDARD_FLOATS),
+    PREDICATE("floating", STANDARD_FLOATS | FP8S),
+    {0},
+};

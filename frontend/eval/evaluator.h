@@ -1,0 +1,198 @@
+/* The evaluator walks a kernel's syntax tree once. It folds constants with Python's meaning, inlines calls,
+ * checks types and emits block IR. It stops at the first error: later ones are not reported. */
+#pragma once
+
+#include "frontend/eval/value.h"
+#include "ir/build.h"
+#include "ir/table.h"
+
+/* docs/language.md states these. */
+enum {
+    LIMIT_OPS = 200000,
+    LIMIT_STEPS = 2000000,
+    LIMIT_ITEMS = 65536, /* of a tuple, a string or an unrolled loop */
+    LIMIT_TUPLE_DEPTH = 32,
+    LIMIT_CALL_DEPTH = 128,
+    LIMIT_REGION_DEPTH = 128,
+    LIMIT_NESTING = 1500, /* expressions and statements under evaluation at once */
+};
+
+struct Frontend {
+    Arena *arena;
+    Diags *diags;
+    Resolver *resolver;
+    const FrontendOptions *options; /* NULL until a kernel is built */
+    struct Files *files;
+    struct Library *library;
+    Table routines;   /* by a function's handle */
+    Table parameters; /* of kernels, by handle */
+    Table signatures; /* by Builtin */
+    Table members;    /* of built-in modules and types, by name */
+    Table globals;    /* the values of host expressions, by Ast */
+    Table loops;      /* facts about a loop's text, by Ast */
+    int steps, nesting;
+};
+
+typedef struct Formal {
+    const char *name;
+    AstParameterKind kind;
+    bool is_optional;
+} Formal;
+
+typedef VEC(Formal) Signature;
+
+/* A function, or an expression of host code, made ready to run. */
+typedef struct Routine {
+    const Ast *tree;
+    void *handle;
+    bool in_library;
+    Signature signature;
+    VEC(const char *) locals; /* the parameters come first */
+    Table slots;              /* a local's index plus one, by name */
+    Table globals;            /* the values of other names that have been looked up */
+} Routine;
+
+/* A local variable. It has no value until it is set. */
+typedef struct Binding {
+    const Value *value;
+    const Ast *target;
+} Binding;
+
+/* The ways in which control leaves a statement. */
+typedef enum Way { WAY_ON = 1, WAY_CONTINUE = 2, WAY_BREAK = 4, WAY_RETURN = 8 } Way;
+
+/* Where control may be. While statements are being evaluated, `ways` is WAY_ON alone. */
+typedef struct Flow {
+    unsigned ways;
+    const Value *way;        /* the Way taken at run time, if there are several */
+    Binding *variables;      /* for WAY_ON */
+    Binding *loop_variables; /* for WAY_CONTINUE and WAY_BREAK */
+    const Value *result;     /* for WAY_RETURN; NULL after falling off the function's end */
+} Flow;
+
+typedef struct Frame {
+    struct Frame *caller;
+    Routine *routine;
+    const char *name;
+    Span call_span;
+    MlirLocation call_location; /* null until an op needs it */
+    bool is_host;               /* plain Python on constants: nothing is emitted */
+    int depth, loop_depth;
+    Flow flow;
+} Frame;
+
+struct Evaluator {
+    Frontend *frontend;
+    Arena *arena;
+    IrBuilder builder;
+    Frame *frame;
+    Span span;      /* the user's code under evaluation; library code leaves it at the call */
+    Span located;   /* what the builder's location was made from */
+    Span unrolling; /* the outermost loop being unrolled, which is blamed for a kernel's size */
+    VEC(struct Guard *) guards;
+    int ops, region_depth;
+    bool failed;
+};
+
+/* ---- evaluator.c ---- */
+
+Evaluator eval_start(Frontend *frontend);
+/* These report an error with the chain of calls, and return NULL. */
+const Value *eval_fail(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
+const Value *eval_fail_at(Evaluator *ev, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Accounts for work or memory. False, with an error, past the limit or after any other error. */
+bool eval_spend(Evaluator *ev, int steps);
+/* Brackets the evaluation of a node. eval_leave follows whatever eval_enter returned. */
+bool eval_enter(Evaluator *ev, const Ast *node, Span *out_outer);
+void eval_leave(Evaluator *ev, Span outer);
+void eval_point_at(Evaluator *ev, Span span);
+
+/* The builder, for making one op at the current place in the source. */
+IrBuilder *eval_builder(Evaluator *ev);
+/* Moves the builder into a detached block and returns where it was, for eval_leave_block. */
+MlirBlock eval_enter_block(Evaluator *ev, MlirBlock block);
+void eval_leave_block(Evaluator *ev, MlirBlock outer);
+
+/* Finds the candidate nearest to a misspelt name. Starts as `(Suggestion){.wanted = name}`. */
+typedef struct Suggestion {
+    const char *wanted, *best;
+    int distance;
+} Suggestion;
+
+void suggestion_consider(Suggestion *suggestion, const char *candidate);
+/* "; did you mean `x`?", or nothing. */
+const char *suggestion_text(Arena *arena, const Suggestion *suggestion);
+
+/* ---- expressions.c and statements.c ---- */
+
+const Value *eval_expression(Evaluator *ev, const Ast *node);
+/* Stops early where control has left on every path. */
+void eval_statements(Evaluator *ev, AstList statements);
+/* Binds a name, or unpacks into several. */
+void eval_assign(Evaluator *ev, const Ast *target, const Value *value);
+/* The items of a tuple, dict or constant range, as a tuple. */
+const Value *eval_iterate(Evaluator *ev, const Value *iterable);
+
+/* ---- names.c ---- */
+
+typedef void StoreVisitor(void *context, const char *name, bool by_loop);
+
+/* Visits each name that a statement or expression may set. */
+void eval_each_store(const Ast *node, StoreVisitor *visit, void *context);
+Routine *eval_routine(Evaluator *ev, const Function *function);
+/* -1 if the name is no local. */
+int eval_slot(const Routine *routine, const char *name);
+const Value *eval_name(Evaluator *ev, const char *name);
+/* Host code, such as a global's value or a default, with the outside names of `handle`. */
+const Value *eval_host_expression(Evaluator *ev, const Ast *expression, void *handle);
+/* The same, but NULL with nothing reported if it cannot be evaluated. */
+const Value *eval_try_host_expression(Frontend *frontend, const Ast *expression, void *handle);
+
+/* ---- objects.c ---- */
+
+const Value *value_from_object(Evaluator *ev, const Object *object);
+/* False, with nothing reported, if the value has no meaning outside a kernel. */
+bool value_to_object(Evaluator *ev, const Value *value, Object *out_object);
+/* NULL with nothing reported if the name is missing. */
+const Value *value_resolved(Evaluator *ev, Resolution resolution, const Object *object);
+const Value *opaque_member(Evaluator *ev, const Value *opaque, const char *name);
+/* Calls a method such as `__eq__`; `operand` may be NULL. NULL with nothing reported if there is none. */
+const Value *opaque_operator(Evaluator *ev, const Value *opaque, const char *method, const Value *operand);
+
+/* ---- calls.c ---- */
+
+typedef struct Argument {
+    const Value *value;
+    const char *keyword;
+    Span span;
+} Argument;
+
+typedef VEC(Argument) ArgumentList;
+
+const Value *eval_call_node(Evaluator *ev, const Ast *node);
+const Value *eval_call(Evaluator *ev, const Value *callee, ArgumentList arguments);
+const Value *eval_call_values(Evaluator *ev, const Value *callee, int count, const Value *const *values);
+/* Evaluates a function's body in place, given a value for each parameter. */
+const Value *eval_inline(Evaluator *ev, const Function *function, const Value *const *parameters);
+/* Makes `frame`, whose routine, name and is_host are set, the current one. */
+bool eval_push_frame(Evaluator *ev, Frame *frame);
+void eval_pop_frame(Evaluator *ev);
+
+/* ---- members.c and indexing.c ---- */
+
+/* NULL with nothing reported if there is no such member. */
+const Value *eval_find_member(Evaluator *ev, const Value *object, const char *name);
+const Value *eval_member(Evaluator *ev, const Value *object, const char *name);
+const Value *eval_subscript(Evaluator *ev, const Value *object, const Value *index);
+
+/* ---- constants.c ---- */
+
+const Value *constant_unary(Evaluator *ev, AstOperator op, const Value *x);
+/* Arithmetic, comparisons, `is` and `in`. */
+const Value *constant_binary(Evaluator *ev, AstOperator op, const Value *a, const Value *b);
+bool constant_truth(Evaluator *ev, const Value *value);
+bool constant_equal(Evaluator *ev, const Value *a, const Value *b);
+/* A float with no fraction, as an integer. */
+const Value *constant_whole(Evaluator *ev, double real);
+/* NULL with nothing reported if the key is missing. */
+const Value *constant_look_up(Evaluator *ev, const Value *dict, const Value *key);

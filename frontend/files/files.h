@@ -1,0 +1,78 @@
+/* Python files as a source of names. Nothing is executed: a name's definitions are found in the text, and the
+ * one that applies is evaluated when a kernel needs it. */
+#pragma once
+
+#include "frontend/eval/evaluator.h"
+
+/* An `if` or `try` around a definition. */
+typedef struct Condition {
+    const Ast *test; /* NULL where only running the file would tell */
+    bool holds;      /* the truth under which the definition happens */
+    const struct Condition *outer;
+} Condition;
+
+typedef struct Definition {
+    const Ast *statement;
+    const Ast
+        *part; /* the expression assigned, or the alias imported; NULL if host code computes the value */
+    const Condition *condition;
+    struct Scope *scope, *inner; /* where it stands, and its own body if it is a function or a class */
+    Function *function;          /* made on first use */
+    struct Definition *earlier;
+    bool is_resolving;
+} Definition;
+
+/* The body of a module, a function or a class. */
+typedef struct Scope {
+    Module *module;
+    struct Scope *outer;
+    const Ast *node;
+    Table latest; /* the last Definition of each name */
+    VEC(const char *) names;
+    VEC(Definition *) star_imports;
+} Scope;
+
+/* What the resolver's handles point at: a scope, as it is once the text before `offset` has run. Without a
+ * scope, it is something of the host's that no file here defines. */
+typedef struct Place {
+    Scope *scope;
+    uint32_t offset;
+    const char *host_name;
+} Place;
+
+struct Module {
+    Frontend *frontend;
+    const char *path, *directory;
+    bool is_package; /* its submodules are in `directory` */
+    Scope scope;
+    VEC(Definition *) functions; /* every `def` */
+};
+
+typedef struct Files {
+    Resolver resolver;
+    Frontend *frontend;
+    VEC(const char *) include_dirs;
+    Table modules; /* by real path */
+    Table places;  /* every handle that was given out */
+    int depth;
+} Files;
+
+/* ---- modules.c ---- */
+
+/* Finds a dotted name as an import in `from` would; `level` counts its leading dots. NULL if there is no such
+ * file, or, with `*out_failed`, after reporting that it cannot be read. */
+Module *module_import(Module *from, int level, const char *name, bool *out_failed);
+Module *module_submodule(Module *package, const char *name, bool *out_failed);
+
+/* ---- scopes.c ---- */
+
+void scope_collect(Scope *scope, AstList statements);
+
+/* ---- resolver.c ---- */
+
+Files *files_create(Frontend *frontend);
+/* A host function is one with `is_host`. */
+const Function *files_function(Files *files, Definition *definition);
+Place *files_place(Files *files, Place place);
+/* Offers the names that are visible from a handle, if it is one of a file's. */
+void files_suggest(Frontend *frontend, void *handle, Suggestion *suggestion);
