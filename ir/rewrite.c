@@ -39,7 +39,13 @@ bool ir_contains(MlirOperation op, Opcode opcode) {
 }
 
 MlirOperation ir_terminator(MlirOperation op, int region) {
-    return mlirBlockGetTerminator(ir_body(op, region));
+    MlirBlock block = ir_body(op, region);
+    MlirOperation last = mlirBlockGetTerminator(block);
+    /* MLIR does not know that tt.yield is one. */
+    if (!last.ptr)
+        IR_EACH_OP(inner, block)
+            last = inner;
+    return last;
 }
 
 ValueList ir_operands(Ir *ir, MlirOperation op) {
