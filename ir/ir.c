@@ -9,6 +9,7 @@
 
 void ir_initialize(Ir *ir, Diags *diags) {
     *ir = (Ir){.arena = diags->arena, .diags = diags, .context = mlirContextCreateWithThreading(false)};
+    ir->encodings.arena = ir->legend.arena = ir->arena;
     mlirContextSetAllowUnregisteredDialects(ir->context, true);
     MlirDialectHandle dialects[] = {mlirGetDialectHandle__func__(), mlirGetDialectHandle__arith__(),
                                     mlirGetDialectHandle__math__(), mlirGetDialectHandle__scf__()};
@@ -130,6 +131,7 @@ void ir_append_text(MlirStringRef piece, void *text) {
 
 const char *ir_print(const Ir *ir) {
     Text text = {.arena = ir->arena};
+    text_append(&text, ir->legend.chars, ir->legend.length);
     MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
     mlirOpPrintingFlagsPrintNameLocAsPrefix(flags);
     mlirOpPrintingFlagsAssumeVerified(flags);

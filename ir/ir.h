@@ -4,6 +4,7 @@
 
 #include "ir/diag.h"
 #include "ir/ops.h"
+#include "ir/table.h"
 #include "ir/types.h"
 
 /* A parameter that the compiled kernel receives at run time. */
@@ -21,6 +22,9 @@ typedef struct Ir {
     MlirOperation kernel; /* null until ir_create_kernel */
     const char *name;
     VEC(IrParam) params;
+    Table encodings; /* what the encodings of block types stand for, which only the lowering knows */
+    int encoding_count;
+    Text legend; /* the same for readers, as comments */
 } Ir;
 
 void ir_initialize(Ir *ir, Diags *diags);

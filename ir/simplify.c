@@ -127,20 +127,29 @@ static bool is_invariant(MlirOperation op, MlirOperation loop) {
     return true;
 }
 
+static void hoist_from(MlirBlock block, MlirOperation loop, bool blocks_too) {
+    IR_EACH_OP(op, block) {
+        if (ir_opcode(op) == OP_IF && ir_int_attr(op, "likely"))
+            hoist_from(ir_body(op, 0), loop, blocks_too);
+        else if (is_invariant(op, loop) && (blocks_too || !ir_is_block(ir_result(op, 0))))
+            mlirOperationMoveBefore(op, loop);
+    }
+}
+
+static bool is_innermost(MlirOperation loop) {
+    for (int region = 0; region < ir_region_count(loop); region++)
+        IR_EACH_OP(op, ir_body(loop, region))
+            if (ir_contains(op, OP_FOR) || ir_contains(op, OP_WHILE))
+                return false;
+    return true;
+}
+
 void ir_hoist_invariants(Ir *ir) {
     OpList ops = ir_collect(ir, ir->kernel, OP_NONE);
     for (int i = ops.count - 1; i >= 0; i--) {
         MlirOperation loop = ops.items[i];
-        if (!ir_is_loop(loop))
-            continue;
         /* A block that left an outer loop would hold its registers throughout the inner ones. */
-        bool innermost = true;
-        for (int region = 0; region < ir_region_count(loop); region++)
-            IR_EACH_OP(op, ir_body(loop, region))
-                innermost &= !ir_contains(op, OP_FOR) && !ir_contains(op, OP_WHILE);
-        for (int region = 0; region < ir_region_count(loop); region++)
-            IR_EACH_OP(op, ir_body(loop, region))
-                if (is_invariant(op, loop) && (innermost || !ir_is_block(ir_result(op, 0))))
-                    mlirOperationMoveBefore(op, loop);
+        for (int region = 0; ir_is_loop(loop) && region < ir_region_count(loop); region++)
+            hoist_from(ir_body(loop, region), loop, is_innermost(loop));
     }
 }

@@ -88,6 +88,7 @@ static const char *check_op(MlirOperation op) {
     case OP_ATOMIC_CAS: return check_access(op);
     case OP_REDUCE:
     case OP_SCAN: return check_combiner(op);
+    case OP_MMA:
     case OP_DOT: return check_dot(op);
     case OP_SPLAT:
         return !ir_is_block(ir_operand(op, 0)) && ir_is_block(ir_result(op, 0)) ? NULL : "needs a scalar";
