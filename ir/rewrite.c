@@ -75,6 +75,13 @@ bool ir_defined_inside(MlirValue value, MlirOperation op) {
     return ir_definer(value).ptr != op.ptr && ir_is_inside(ir_owner(value), op);
 }
 
+bool ir_dominates(MlirOperation earlier, MlirOperation op) {
+    MlirBlock block = mlirOperationGetBlock(earlier);
+    while (op.ptr && mlirOperationGetBlock(op).ptr != block.ptr)
+        op = ir_parent(op);
+    return op.ptr;
+}
+
 bool ir_is_loop(MlirOperation op) {
     return ir_opcode(op) == OP_FOR || ir_opcode(op) == OP_WHILE;
 }

@@ -24,6 +24,8 @@ int ir_position(MlirValue value);
 bool ir_is_inside(MlirOperation op, MlirOperation outer);
 /* Whether `value` is defined in one of the regions of `op`. */
 bool ir_defined_inside(MlirValue value, MlirOperation op);
+/* Given that `earlier` comes first in program order. */
+bool ir_dominates(MlirOperation earlier, MlirOperation op);
 bool ir_is_loop(MlirOperation op);
 /* The innermost loop around `op`, or NO_OP. */
 MlirOperation ir_enclosing_loop(MlirOperation op);

@@ -23,19 +23,11 @@ static void describe(Simplifier *s, MlirOperation op) {
     }
 }
 
-/* Given that `earlier` comes first in program order. */
-static bool dominates(MlirOperation earlier, MlirOperation op) {
-    MlirBlock block = mlirOperationGetBlock(earlier);
-    while (op.ptr && mlirOperationGetBlock(op).ptr != block.ptr)
-        op = ir_parent(op);
-    return op.ptr;
-}
-
 static bool merge_with_earlier(Simplifier *s, MlirOperation op) {
     describe(s, op);
     size_t size = s->key.count * sizeof *s->key.items;
     MlirOperation earlier = {table_find(&s->known, (const void *)s->key.items, size)};
-    if (!earlier.ptr || !dominates(earlier, op)) {
+    if (!earlier.ptr || !ir_dominates(earlier, op)) {
         table_insert(&s->known, (const void *)s->key.items, size, op.ptr);
         return false;
     }

@@ -22,6 +22,9 @@ typedef struct LowerOptions {
     void *after_pass_context;
 } LowerOptions;
 
+/* The kernel's name in the generated code: its own, unless an assembler would refuse that. */
+const char *lower_symbol(const Ir *ir);
+
 /* The stages, in order. Each reports what goes wrong to the IR's diagnostics, and returns false or NULL. */
 
 /* Gives the block IR that `--emit block` shows. */

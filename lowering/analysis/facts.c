@@ -59,11 +59,13 @@ static Facts keep_only(Facts facts, Bits bits) {
 }
 
 static Facts constant_along(Bits bits, int zeros, int magnitude) {
-    return (Facts){.known = bits, .zeros = MIN(zeros, ALL_ZEROS), .magnitude = magnitude, .roots = nothing.roots};
+    return (Facts){
+        .known = bits, .zeros = MIN(zeros, ALL_ZEROS), .magnitude = magnitude, .roots = nothing.roots};
 }
 
-/* Splits each value into a multiple of 2^width, and a part below 2^width that is the sum of its small steps, for
- * the greatest such width up to `*width`. Returns the bits that change only the small part, or nothing at all. */
+/* Splits each value into a multiple of 2^width, and a part below 2^width that is the sum of its small steps,
+ * for the greatest such width up to `*width`. Returns the bits that change only the small part, or nothing at
+ * all. */
 static Bits split_low(const Facts *facts, int *width) {
     for (*width = MIN(MIN(*width, facts->zeros), 62);; --*width) {
         int64_t limit = 1LL << *width, sum = 0;
@@ -137,13 +139,15 @@ static Facts product(const Inputs *in) {
         return scaled(*in->x, factor);
     if (ir_match_int(ir_operand(in->op, 0), &factor))
         return scaled(*in->y, factor);
-    return constant_along(in->constant, facts_zeros(in->x, 0) + facts_zeros(in->y, 0), in->x->magnitude + in->y->magnitude);
+    return constant_along(in->constant, facts_zeros(in->x, 0) + facts_zeros(in->y, 0),
+                          in->x->magnitude + in->y->magnitude);
 }
 
 /* A negative run straddles two quotients, since signed division truncates. */
 static Facts divided(const Inputs *in, bool is_signed, bool remainder) {
     int64_t divisor;
-    if (remainder && in->hoped && !ir_match_int(ir_operand(in->op, 1), &divisor) && in->x->known != facts_constant_bits(in->x))
+    if (remainder && in->hoped && !ir_match_int(ir_operand(in->op, 1), &divisor) &&
+        in->x->known != facts_constant_bits(in->x))
         return *in->x;
     bool natural = !is_signed || in->hoped || in->x->magnitude < in->width;
     int width = natural ? MIN(facts_zeros(in->y, 0), in->width - 1) : 0;
@@ -184,7 +188,8 @@ static Facts compared(const Inputs *in) {
     IntPredicate predicate = ir_int_attr(in->op, "predicate");
     if (predicate == CMP_EQ || predicate == CMP_NE)
         return constant_along(in->constant, 0, ANY_MAGNITUDE);
-    bool runs_left = predicate == CMP_SLT || predicate == CMP_SGE || predicate == CMP_ULT || predicate == CMP_UGE;
+    bool runs_left =
+        predicate == CMP_SLT || predicate == CMP_SGE || predicate == CMP_ULT || predicate == CMP_UGE;
     const Facts *run = runs_left ? in->x : in->y, *bound = runs_left ? in->y : in->x;
     int width = MIN(facts_zeros(bound, 0), in->width - 1);
     return constant_along(split_low(run, &width) & facts_constant_bits(bound), 0, ANY_MAGNITUDE);
@@ -206,7 +211,8 @@ static Facts hinted(const Inputs *in) {
     int lengths[IR_MAX_RANK], unit = ir_scalar(value) == SCALAR_POINTER ? ir_pointee_bytes(value) : 1;
     const char *runs[] = {"constancy", "contiguity"};
     for (int rising = 0; rising < 2; rising++)
-        for (int axis = MIN(ir_array_attr(in->op, runs[rising], lengths, IR_MAX_RANK), shape.rank) - 1; axis >= 0; axis--)
+        for (int axis = MIN(ir_array_attr(in->op, runs[rising], lengths, IR_MAX_RANK), shape.rank) - 1;
+             axis >= 0; axis--)
             EACH_BIT(bit, index_place(&shape, axis, MAX(1, (int)bits_lowest(lengths[axis])) - 1))
                 set_step(&facts, bit, (int64_t)rising * unit * index_coordinate(&shape, bit, axis));
     /* The promise is about the first element of each run, so it is of no use until the runs are known. */
@@ -230,12 +236,14 @@ static Facts viewed(const Inputs *in) {
 }
 
 static Facts of_constant(int64_t value) {
-    return constant_along(0, trailing_zeros(value), value < 0 || value == INT64_MAX ? ANY_MAGNITUDE : log2_ceil(value + 1));
+    return constant_along(0, trailing_zeros(value),
+                          value < 0 || value == INT64_MAX ? ANY_MAGNITUDE : log2_ceil(value + 1));
 }
 
 static Facts of_range(MlirOperation op, Bits all) {
     int64_t start = ir_int_attr(op, "start");
-    Facts facts = constant_along(0, trailing_zeros(start), start < 0 ? ANY_MAGNITUDE : log2_ceil(start + all + 1));
+    Facts facts =
+        constant_along(0, trailing_zeros(start), start < 0 ? ANY_MAGNITUDE : log2_ceil(start + all + 1));
     EACH_BIT(bit, all)
         set_step(&facts, bit, bit);
     return facts;
@@ -261,9 +269,12 @@ static Facts of_result(const Inputs *in, MlirValue result) {
     switch (opcode) {
     case OP_CONSTANT: return ir_match_int(result, &constant) ? of_constant(constant) : nothing;
     case OP_PROGRAM_ID:
-    case OP_NUM_PROGRAMS: return constant_along(0, 0, ir_int_attr(in->op, "axis") ? GRID_YZ_BITS : GRID_X_BITS);
+    case OP_NUM_PROGRAMS:
+        return constant_along(0, 0, ir_int_attr(in->op, "axis") ? GRID_YZ_BITS : GRID_X_BITS);
     case OP_MAKE_RANGE: return of_range(in->op, all);
-    case OP_SPLAT: return (Facts){.known = all, .zeros = in->x->zeros, .magnitude = in->x->magnitude, .roots = in->x->roots};
+    case OP_SPLAT:
+        return (Facts){
+            .known = all, .zeros = in->x->zeros, .magnitude = in->x->magnitude, .roots = in->x->roots};
     case OP_ADDI: return sum(in->x, in->y);
     case OP_SUBI: {
         Facts negated = scaled(*in->y, -1);
@@ -287,7 +298,8 @@ static Facts of_result(const Inputs *in, MlirValue result) {
     case OP_MINUI:
     case OP_MAXSI:
     case OP_MAXUI: return either(in->x, in->y, in->constant);
-    case OP_SELECT: return either(in->y, facts_of(in->table, ir_operand(in->op, 2)), facts_constant_bits(in->x));
+    case OP_SELECT:
+        return either(in->y, facts_of(in->table, ir_operand(in->op, 2)), facts_constant_bits(in->x));
     case OP_CMPI: return compared(in);
     case OP_EXTSI:
     case OP_EXTUI: return extended(in->x, in->width, opcode == OP_EXTSI, in->hoped);
@@ -305,7 +317,8 @@ static Facts of_result(const Inputs *in, MlirValue result) {
     case OP_RESHAPE:
     case OP_TRANS:
     case OP_SPLIT: return viewed(in);
-    case OP_LOAD: return ir_int_attr(in->op, "volatile") ? nothing : constant_along(in->constant, 0, ANY_MAGNITUDE);
+    case OP_LOAD:
+        return ir_int_attr(in->op, "volatile") ? nothing : constant_along(in->constant, 0, ANY_MAGNITUDE);
     case OP_INLINE_ASM: return nothing;
     default: break;
     }
@@ -332,7 +345,9 @@ static void record(FactTable *table, MlirValue value, Facts facts) {
 static void describe_params(FactTable *table) {
     for (int i = 0; i < table->ir->params.count; i++) {
         const IrParam *param = &table->ir->params.items[i];
-        Facts facts = {.zeros = log2_ceil(param->divisibility), .magnitude = ANY_MAGNITUDE, .roots = 1ULL << i % OTHER_ROOT};
+        Facts facts = {.zeros = log2_ceil(param->divisibility),
+                       .magnitude = ANY_MAGNITUDE,
+                       .roots = 1ULL << i % OTHER_ROOT};
         if (!table->hopes && !param->measured)
             facts.zeros = MAX(facts.zeros, HOPED_ZEROS);
         record(table, ir_argument(ir_body(table->ir->kernel, 0), i), facts);
@@ -344,7 +359,8 @@ static void describe_induction(FactTable *table, MlirOperation loop) {
     MlirValue variable = ir_argument(ir_body(loop, 0), 0);
     int magnitude = MIN(upper->magnitude, scalar_bits(ir_scalar(variable)) - 1);
     record(table, variable,
-           constant_along(0, MIN(lower->zeros, facts_of(table, ir_operand(loop, 2))->zeros), lower->magnitude == ANY_MAGNITUDE ? ANY_MAGNITUDE : magnitude));
+           constant_along(0, MIN(lower->zeros, facts_of(table, ir_operand(loop, 2))->zeros),
+                          lower->magnitude == ANY_MAGNITUDE ? ANY_MAGNITUDE : magnitude));
 }
 
 static void transfer(void *context, MlirOperation op) {
@@ -355,7 +371,9 @@ static void transfer(void *context, MlirOperation op) {
         describe_induction(table, op);
     if (ir_has_trait(op, TRAIT_NESTED) || !ir_result_count(op))
         return;
-    Inputs in = {table, op, facts_of(table, ir_operand(op, 0)), facts_of(table, ir_operand(op, 1)), ~0U, 0, !table->hopes};
+    Inputs in = {
+        table, op,           facts_of(table, ir_operand(op, 0)), facts_of(table, ir_operand(op, 1)), ~0U,
+        0,     !table->hopes};
     for (int i = 0; i < ir_operand_count(op); i++)
         in.constant &= facts_constant_bits(facts_of(table, ir_operand(op, i)));
     in.width = ir_operand_count(op) ? scalar_bits(ir_scalar(ir_operand(op, 0))) : 0;
@@ -374,7 +392,8 @@ static bool join(void *context, MlirValue to, MlirValue from) {
     /* A sum that grows at every pass would take as many passes as it has bits. */
     if (facts.magnitude > old->magnitude && mlirValueIsABlockArgument(to))
         facts.magnitude = ANY_MAGNITUDE;
-    bool changed = facts.known != old->known || facts.zeros != old->zeros || facts.magnitude != old->magnitude || facts.roots != old->roots;
+    bool changed = facts.known != old->known || facts.zeros != old->zeros ||
+                   facts.magnitude != old->magnitude || facts.roots != old->roots;
     record(table, to, facts);
     return changed;
 }

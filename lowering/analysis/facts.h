@@ -2,7 +2,8 @@
  *
  * For some bits of an element's index, setting the bit is known to add a fixed step to the value, modulo its
  * width: 0 along a broadcast, 1, 2, 4... along a contiguous run. An element with none of those bits set is a
- * leader, and each value is its leader's plus its steps. Being per bit, this passes through every view intact. */
+ * leader, and each value is its leader's plus its steps. Being per bit, this passes through every view
+ * intact. */
 #pragma once
 
 #include "ir/ir.h"
@@ -24,8 +25,8 @@ typedef struct FactTable {
     Table facts;
 } FactTable;
 
-/* What probably holds: unmeasured arguments are aligned, nothing wraps, dividends are not negative, and `i % n`
- * is `i`. It picks layouts, and says which run-time tests are worth making. */
+/* What probably holds: unmeasured arguments are aligned, nothing wraps, dividends are not negative, and `i %
+ * n` is `i`. It picks layouts, and says which run-time tests are worth making. */
 FactTable facts_hope(Ir *ir);
 FactTable facts_prove(const FactTable *hopes);
 /* Nothing is known of a value that was made after the inference. */

@@ -41,7 +41,8 @@ static bool constant_corners(IrBuilder *b, const Form *form, Corners *out) {
     MlirType type = ir_type(form->base);
     out->least = ir_binary(b, OP_ADDI, form->base, ir_int(b, type, below));
     out->greatest = ir_binary(b, OP_ADDI, form->base, ir_int(b, type, above));
-    out->holds = above == below ? form->holds : both(b, form->holds, ir_cmpi(b, CMP_SLE, out->least, out->greatest));
+    out->holds =
+        above == below ? form->holds : both(b, form->holds, ir_cmpi(b, CMP_SLE, out->least, out->greatest));
     return (above - below) >> (scalar_bits(ir_scalar(form->base)) - 1) == 0;
 }
 
@@ -56,7 +57,8 @@ static bool find_corners(IrBuilder *b, const Form *form, Corners *out) {
     for (int upper = 0; upper < 2; upper++) {
         MlirValue end = ir_resize_int(b, form->base, SCALAR_I64);
         for (int axis = 0; axis < form->shape.rank; axis++) {
-            MlirValue span = ir_binary(b, OP_MULI, ir_resize_int(b, form->strides[axis], SCALAR_I64), ir_i64(b, form->shape.extents[axis] - 1));
+            MlirValue span = ir_binary(b, OP_MULI, ir_resize_int(b, form->strides[axis], SCALAR_I64),
+                                       ir_i64(b, form->shape.extents[axis] - 1));
             end = ir_binary(b, OP_ADDI, end, ir_binary(b, upper ? OP_MAXSI : OP_MINSI, span, zero));
         }
         ends[upper] = ir_resize_int(b, end, scalar);
@@ -87,7 +89,8 @@ static bool resize(IrBuilder *b, Form *form, Scalar to, bool is_signed) {
 static void add(IrBuilder *b, Form *form, Opcode opcode, const Form *other) {
     form->base = ir_binary(b, opcode, form->base, other->base);
     for (int axis = 0; axis < form->shape.rank; axis++)
-        form->strides[axis] = ir_binary(b, opcode == OP_SUBI ? OP_SUBI : OP_ADDI, form->strides[axis], other->strides[axis]);
+        form->strides[axis] =
+            ir_binary(b, opcode == OP_SUBI ? OP_SUBI : OP_ADDI, form->strides[axis], other->strides[axis]);
 }
 
 static void scale(IrBuilder *b, Form *form, Opcode opcode, MlirValue factor) {
@@ -102,7 +105,8 @@ static bool skip_wrap(IrBuilder *b, Form *form, const Form *divisor) {
     int64_t constant;
     if (!is_uniform(divisor) || ir_match_int(divisor->base, &constant) || !find_corners(b, form, &corners))
         return false;
-    form->holds = both(b, both(b, corners.holds, is_natural(b, corners.least)), ir_cmpi(b, CMP_SLT, corners.greatest, divisor->base));
+    form->holds = both(b, both(b, corners.holds, is_natural(b, corners.least)),
+                       ir_cmpi(b, CMP_SLT, corners.greatest, divisor->base));
     return true;
 }
 
@@ -125,7 +129,8 @@ static bool combine(IrBuilder *b, Opcode opcode, Form *form, Form other) {
     return true;
 }
 
-/* The operand's axis that an axis of a view's result runs along; -1 if none, and -2 if the view merges or cuts axes. */
+/* The operand's axis that an axis of a view's result runs along; -1 if none, and -2 if the view merges or
+ * cuts axes. */
 static int source_axis(MlirOperation view, int axis) {
     Shape from = ir_shape(ir_operand(view, 0)), to = ir_shape(ir_result(view, 0));
     int order[IR_MAX_RANK];
@@ -167,12 +172,16 @@ static bool derive(FormTable *table, MlirOperation op, Form *form) {
     Shape shape = ir_shape(ir_result(op, 0));
     IrBuilder b = ir_before(table->ir, op);
     if (opcode == OP_SPLAT || opcode == OP_MAKE_RANGE) {
-        *form = uniform_form(&b, opcode == OP_SPLAT ? ir_operand(op, 0) : ir_i32(&b, (int32_t)ir_int_attr(op, "start")), &shape);
+        *form = uniform_form(
+            &b, opcode == OP_SPLAT ? ir_operand(op, 0) : ir_i32(&b, (int32_t)ir_int_attr(op, "start")),
+            &shape);
         if (opcode == OP_MAKE_RANGE)
             form->strides[0] = ir_i32(&b, 1);
         return true;
     }
-    const Form *x = ir_has_trait(op, TRAIT_ELEMENTWISE | TRAIT_VIEW) && ir_operand_count(op) ? form_of(table, ir_operand(op, 0)) : NULL;
+    const Form *x = ir_has_trait(op, TRAIT_ELEMENTWISE | TRAIT_VIEW) && ir_operand_count(op)
+                        ? form_of(table, ir_operand(op, 0))
+                        : NULL;
     if (!x)
         return false;
     *form = *x;
@@ -201,10 +210,12 @@ const Form *form_of(FormTable *table, MlirValue block) {
     if (!known) {
         Scalar scalar = ir_scalar(block);
         Form form;
-        bool plausible = mlirValueIsAOpResult(block) && ir_shape(block).rank <= FORM_MAX_RANK && scalar != SCALAR_I1 &&
-                         !scalar_is_float(scalar) && table->depth < MAX_DEPTH;
+        bool plausible = mlirValueIsAOpResult(block) && ir_shape(block).rank <= FORM_MAX_RANK &&
+                         scalar != SCALAR_I1 && !scalar_is_float(scalar) && table->depth < MAX_DEPTH;
         table->depth++;
-        known = plausible && derive(table, ir_definer(block), &form) ? arena_copy(table->ir->arena, &form, sizeof form) : &none;
+        known = plausible && derive(table, ir_definer(block), &form)
+                    ? arena_copy(table->ir->arena, &form, sizeof form)
+                    : &none;
         table->depth--;
         table_set(&table->forms, block.ptr, known);
     }
@@ -221,14 +232,17 @@ static MlirValue test_strides(IrBuilder *b, const Form *form, int axis, int step
     MlirValue test = form->holds;
     for (int i = 0; i < form->shape.rank; i++) {
         MlirValue stride = form->strides[i];
-        test = both(b, test, i == axis ? ir_cmpi(b, CMP_EQ, stride, ir_int(b, ir_type(stride), step)) : is_multiple(b, stride, run));
+        test = both(b, test,
+                    i == axis ? ir_cmpi(b, CMP_EQ, stride, ir_int(b, ir_type(stride), step))
+                              : is_multiple(b, stride, run));
     }
     return test;
 }
 
 MlirValue form_test_vectors(IrBuilder *b, const Form *pointers, int axis, int run) {
     MlirValue address = ir_cast(b, OP_PTR_TO_INT, pointers->base, ir_scalar_type(b->ir->context, SCALAR_I64));
-    return both(b, test_strides(b, pointers, axis, 1, run), is_multiple(b, address, run * ir_pointee_bytes(pointers->base)));
+    return both(b, test_strides(b, pointers, axis, 1, run),
+                is_multiple(b, address, run * ir_pointee_bytes(pointers->base)));
 }
 
 static MlirValue test_comparison(FormTable *table, IrBuilder *b, MlirOperation op) {
@@ -241,7 +255,9 @@ static MlirValue test_comparison(FormTable *table, IrBuilder *b, MlirOperation o
     MlirValue test = both(b, left.holds, right.holds);
     if (predicate >= CMP_ULT)
         test = both(b, test, both(b, is_natural(b, left.least), is_natural(b, right.least)));
-    return both(b, test, ir_cmpi(b, predicate, less ? left.greatest : left.least, less ? right.least : right.greatest));
+    return both(
+        b, test,
+        ir_cmpi(b, predicate, less ? left.greatest : left.least, less ? right.least : right.greatest));
 }
 
 static MlirValue test_all(FormTable *table, IrBuilder *b, MlirValue mask, int depth) {
@@ -250,8 +266,11 @@ static MlirValue test_all(FormTable *table, IrBuilder *b, MlirValue mask, int de
     if (ir_has_trait(op, TRAIT_VIEW))
         return test_all(table, b, ir_operand(op, 0), depth);
     if ((opcode == OP_ANDI || opcode == OP_ORI) && depth < MAX_TEST_DEPTH)
-        return (opcode == OP_ANDI ? both : either)(b, test_all(table, b, ir_operand(op, 0), depth + 1), test_all(table, b, ir_operand(op, 1), depth + 1));
-    return opcode == OP_SPLAT ? ir_operand(op, 0) : opcode == OP_CMPI ? test_comparison(table, b, op) : NO_VALUE;
+        return (opcode == OP_ANDI ? both : either)(b, test_all(table, b, ir_operand(op, 0), depth + 1),
+                                                   test_all(table, b, ir_operand(op, 1), depth + 1));
+    return opcode == OP_SPLAT  ? ir_operand(op, 0)
+           : opcode == OP_CMPI ? test_comparison(table, b, op)
+                               : NO_VALUE;
 }
 
 MlirValue form_test_all(FormTable *table, IrBuilder *b, MlirValue mask) {
@@ -261,7 +280,8 @@ MlirValue form_test_all(FormTable *table, IrBuilder *b, MlirValue mask) {
 /* Aligned runs of one side fall wholly on one side of an aligned bound. */
 static MlirValue test_aligned_bound(FormTable *table, IrBuilder *b, MlirOperation op, int axis, int run) {
     IntPredicate predicate = ir_int_attr(op, "predicate");
-    int side = predicate == CMP_SLT || predicate == CMP_SGE || predicate == CMP_ULT || predicate == CMP_UGE ? 0 : 1;
+    int side =
+        predicate == CMP_SLT || predicate == CMP_SGE || predicate == CMP_ULT || predicate == CMP_UGE ? 0 : 1;
     const Form *index = form_of(table, ir_operand(op, side)), *bound = form_of(table, ir_operand(op, !side));
     if (!index || !bound)
         return NO_VALUE;
@@ -279,10 +299,14 @@ static MlirValue test_runs(FormTable *table, IrBuilder *b, MlirValue mask, int a
     if (opcode == OP_SPLAT || ir_shape(mask).extents[axis] == 1)
         return ir_bool(b, true);
     if (ir_has_trait(op, TRAIT_VIEW) && source_axis(op, axis) >= -1)
-        return source_axis(op, axis) < 0 ? ir_bool(b, true) : test_runs(table, b, ir_operand(op, 0), source_axis(op, axis), run, depth);
+        return source_axis(op, axis) < 0
+                   ? ir_bool(b, true)
+                   : test_runs(table, b, ir_operand(op, 0), source_axis(op, axis), run, depth);
     if ((opcode == OP_ANDI || opcode == OP_ORI) && depth < MAX_TEST_DEPTH)
-        return both(b, test_runs(table, b, ir_operand(op, 0), axis, run, depth + 1), test_runs(table, b, ir_operand(op, 1), axis, run, depth + 1));
-    return either(b, opcode == OP_CMPI ? test_aligned_bound(table, b, op, axis, run) : NO_VALUE, form_test_all(table, b, mask));
+        return both(b, test_runs(table, b, ir_operand(op, 0), axis, run, depth + 1),
+                    test_runs(table, b, ir_operand(op, 1), axis, run, depth + 1));
+    return either(b, opcode == OP_CMPI ? test_aligned_bound(table, b, op, axis, run) : NO_VALUE,
+                  form_test_all(table, b, mask));
 }
 
 MlirValue form_test_runs(FormTable *table, IrBuilder *b, MlirValue mask, int axis, int run) {

@@ -1,7 +1,8 @@
 /* The structure of addresses and masks, in terms of run-time scalars.
  *
- * A form says that a block is `base + sum(strides[axis] * coordinate)`, modulo its width, wherever the uniform
- * condition `holds` is true. The scalars are built into the IR as they are needed; unused ones are dead code. */
+ * A form says that a block is `base + sum(strides[axis] * coordinate)`, modulo its width, wherever the
+ * uniform condition `holds` is true. The scalars are built into the IR as they are needed; unused ones are
+ * dead code. */
 #pragma once
 
 #include "ir/rewrite.h"

@@ -27,16 +27,17 @@ static bool continues_as_matrix(const Layout *layout, const Layout *other, int w
     return word_bytes == 4 && bits_count(lanes & other->registers) == 2;
 }
 
-/* The index bits that fill 16 contiguous bytes. Both sides get a vector from the registers that they share, and
- * beyond those the source does, unless a matrix instruction can serve one of the two. */
+/* The index bits that fill 16 contiguous bytes. Both sides get a vector from the registers that they share,
+ * and beyond those the source does, unless a matrix instruction can serve one of the two. */
 static Linear choose_chunk(const Target *target, const Layout *from, const Layout *to, int element_bytes) {
     Linear chunk = {0};
     int wanted = log2_ceil(CHUNK_BYTES / element_bytes);
     EACH_BIT(bit, from->registers & to->registers) {
         int bytes = element_bytes << chunk.count;
-        const Layout *matrix = (target->features & FEATURE_STORE_MATRIX) && continues_as_matrix(from, to, bytes) ? from
-                               : (target->features & FEATURE_LOAD_MATRIX) && continues_as_matrix(to, from, bytes) ? to
-                                                                                                                  : NULL;
+        const Layout *matrix =
+            (target->features & FEATURE_STORE_MATRIX) && continues_as_matrix(from, to, bytes)  ? from
+            : (target->features & FEATURE_LOAD_MATRIX) && continues_as_matrix(to, from, bytes) ? to
+                                                                                               : NULL;
         if (matrix) {
             linear_push(&chunk, matrix->threads.images[0]);
             linear_push(&chunk, matrix->threads.images[1]);
@@ -76,8 +77,8 @@ static Bits competing_lanes(const Layout *layout, Bits chunk) {
     return lanes;
 }
 
-/* The source's competing lanes pick the bank. Those of the destination that are not among them are XORed into the
- * banks that it does not use otherwise, so neither side has a conflict. */
+/* The source's competing lanes pick the bank. Those of the destination that are not among them are XORed into
+ * the banks that it does not use otherwise, so neither side has a conflict. */
 static void place_bits(const Layout *from, const Layout *to, const Linear *chunk, Conversion *plan) {
     Bits *images = plan->map.swizzled.images, low = linear_reach(chunk);
     Bits writers = competing_lanes(from, low), readers = competing_lanes(to, low);

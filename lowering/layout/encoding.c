@@ -5,8 +5,10 @@
 #include <string.h>
 
 void encoding_register(Ir *ir, Encoding *encoding, const char *description) {
-    const char *name = arena_printf(ir->arena, "%s%d", encoding->kind == ENCODING_TILE ? "tile" : "layout", ir->encoding_count++);
-    encoding->attribute = mlirOpaqueAttrGet(ir->context, ir_string_ref("tt"), (intptr_t)strlen(name), name, mlirNoneTypeGet(ir->context));
+    const char *name = arena_printf(ir->arena, "%s%d", encoding->kind == ENCODING_TILE ? "tile" : "layout",
+                                    ir->encoding_count++);
+    encoding->attribute = mlirOpaqueAttrGet(ir->context, ir_string_ref("tt"), (intptr_t)strlen(name), name,
+                                            mlirNoneTypeGet(ir->context));
     table_set(&ir->encodings, encoding->attribute.ptr, encoding);
     text_printf(&ir->legend, "// #tt.%s: %s\n", name, description);
 }

@@ -20,7 +20,8 @@ static const char *describe(Ir *ir, const Layout *layout) {
     const Linear *threads = &layout->threads;
     describe_bits(&text, &layout->shape, "register", registers.images, registers.count);
     describe_bits(&text, &layout->shape, ", lane", threads->images, layout->lane_bits);
-    describe_bits(&text, &layout->shape, ", warp", threads->images + layout->lane_bits, threads->count - layout->lane_bits);
+    describe_bits(&text, &layout->shape, ", warp", threads->images + layout->lane_bits,
+                  threads->count - layout->lane_bits);
     return text.chars;
 }
 
@@ -46,7 +47,8 @@ const Layout *layout_get(Ir *ir, const Shape *shape, const Linear *threads, int 
     if (layout)
         return layout;
     layout = ARENA_NEW(ir->arena, Layout, 1);
-    *layout = (Layout){.encoding.kind = ENCODING_LAYOUT, .shape = *shape, .threads = *threads, .lane_bits = lane_bits};
+    *layout = (Layout){
+        .encoding.kind = ENCODING_LAYOUT, .shape = *shape, .threads = *threads, .lane_bits = lane_bits};
     layout->registers = index_all_bits(shape) & ~linear_reach(threads);
     number_registers(ir, layout);
     table_insert(&ir->encodings, &key, sizeof key, layout);

@@ -1,8 +1,8 @@
 /* Which thread and which register hold each element of a block.
  *
- * Each bit of a thread's id sets one bit of the index, or none: then the threads that differ in it hold copies.
- * The bits that no thread sets choose the register, so the threads' map is the whole layout, and an index is
- * always a thread's part plus a register's part. Equal layouts are the same object. */
+ * Each bit of a thread's id sets one bit of the index, or none: then the threads that differ in it hold
+ * copies. The bits that no thread sets choose the register, so the threads' map is the whole layout, and an
+ * index is always a thread's part plus a register's part. Equal layouts are the same object. */
 #pragma once
 
 #include "lowering/layout/encoding.h"
@@ -27,7 +27,8 @@ typedef struct ThreadBits {
 const Layout *layout_get(Ir *ir, const Shape *shape, const Linear *threads, int lane_bits);
 /* Consecutive threads hold consecutive vectors of `vector` elements, starting from the index bit `first`. */
 const Layout *layout_blocked(Ir *ir, const Shape *shape, ThreadBits threads, Bits first, int vector);
-/* The layout in which each thread holds the elements of `shape` that `map` gives for its elements of `layout`. */
+/* The layout in which each thread holds the elements of `shape` that `map` gives for its elements of
+ * `layout`. */
 const Layout *layout_mapped(Ir *ir, const Layout *layout, const Linear *map, const Shape *shape);
 
 /* NULL for a scalar, a tile, or a block that has no layout yet. */

@@ -132,7 +132,8 @@ static bool source_axes(MlirOperation op, int rank, int *axes) {
         axes[rank - 1] = -1;
     if (opcode == OP_TRANS)
         ir_array_attr(op, "order", axes, IR_MAX_RANK);
-    return opcode == OP_REDUCE || opcode == OP_JOIN || opcode == OP_SPLIT || opcode == OP_TRANS || opcode == OP_BROADCAST;
+    return opcode == OP_REDUCE || opcode == OP_JOIN || opcode == OP_SPLIT || opcode == OP_TRANS ||
+           opcode == OP_BROADCAST;
 }
 
 bool index_source_map(MlirOperation op, Linear *out_map) {
@@ -142,7 +143,11 @@ bool index_source_map(MlirOperation op, Linear *out_map) {
     *out_map = (Linear){0};
     EACH_BIT(bit, index_all_bits(&to)) {
         int axis = by_axis ? index_axis_of(&to, bit) : 0;
-        linear_push(out_map, !by_axis ? bit : axes[axis] < 0 ? 0 : index_place(&from, axes[axis], index_coordinate(&to, bit, axis)));
+        linear_push(out_map, !by_axis ? bit
+                             : axes[axis] < 0
+                                 ? 0
+                                 : index_place(&from, axes[axis], index_coordinate(&to, bit, axis)));
     }
-    return by_axis || ir_has_trait(op, TRAIT_ELEMENTWISE) || (ir_opcode(op) == OP_RESHAPE && same_weights(&from, &to));
+    return by_axis || ir_has_trait(op, TRAIT_ELEMENTWISE) ||
+           (ir_opcode(op) == OP_RESHAPE && same_weights(&from, &to));
 }

@@ -1,7 +1,8 @@
 /* The algebra under every layout: linear maps over GF(2).
  *
- * An element's index is its coordinates packed into one word, the last axis lowest, each axis padded to a power
- * of two. Threads, registers, views and swizzles all move the bits of that word about, and so are linear maps. */
+ * An element's index is its coordinates packed into one word, the last axis lowest, each axis padded to a
+ * power of two. Threads, registers, views and swizzles all move the bits of that word about, and so are
+ * linear maps. */
 #pragma once
 
 #include "ir/ops.h"
@@ -19,7 +20,8 @@ typedef struct Linear {
 } Linear;
 
 /* `bit` takes each bit of `set` in turn, lowest first. */
-#define EACH_BIT(bit, set) for (Bits bit##_rest = (set), bit; ((bit) = bits_lowest(bit##_rest)); bit##_rest ^= (bit))
+#define EACH_BIT(bit, set)                                                                                   \
+    for (Bits bit##_rest = (set), bit; ((bit) = bits_lowest(bit##_rest)); bit##_rest ^= (bit))
 
 static inline Bits bits_lowest(Bits set) {
     return set & -set;
@@ -62,7 +64,7 @@ bool index_is_valid(const Shape *shape, Bits index);
 /* How far a bit of the index moves an element in a row-major array with no padding. */
 int index_weight(const Shape *shape, Bits bit);
 
-/* Maps the index of an element of the op's result to that of the operand's element that it comes from. Fails for
- * ops that are no such map, such as a reshape that moves elements across padding. For a reduction or a split, it
- * gives the first of the elements. */
+/* Maps the index of an element of the op's result to that of the operand's element that it comes from. Fails
+ * for ops that are no such map, such as a reshape that moves elements across padding. For a reduction or a
+ * split, it gives the first of the elements. */
 bool index_source_map(MlirOperation op, Linear *out_map);

@@ -1,6 +1,5 @@
 #include "lowering/layout/matrix.h"
 
-
 /* Without a matrix instruction, a thread computes patches of this many rows and columns. */
 enum { PATCH = 4 };
 
@@ -38,9 +37,11 @@ static Bits bits_from(const Shape *shape, int axis, int from) {
 }
 
 /* Hands out the remaining bits so that what each warp or thread is left with is as near square as can be. */
-static void spread(Linear *map, int count, const Shape *shape, int row_step, int column_step, bool whole_rows) {
+static void spread(Linear *map, int count, const Shape *shape, int row_step, int column_step,
+                   bool whole_rows) {
     Bits batches = shape->rank > 2 ? index_axis_bits(shape, 0) : 0;
-    Bits rows = bits_from(shape, shape->rank - 2, row_step), columns = bits_from(shape, shape->rank - 1, column_step);
+    Bits rows = bits_from(shape, shape->rank - 2, row_step),
+         columns = bits_from(shape, shape->rank - 1, column_step);
     while (map->count < count) {
         bool taller = row_step << bits_count(rows) > column_step << bits_count(columns);
         Bits *source = batches ? &batches : rows && (whole_rows || taller || !columns) ? &rows : &columns;
@@ -49,7 +50,8 @@ static void spread(Linear *map, int count, const Shape *shape, int row_step, int
     }
 }
 
-/* Groups go down the rows first, and then take halves of the columns, so that each has one wide instruction. */
+/* Groups go down the rows first, and then take halves of the columns, so that each has one wide instruction.
+ */
 static void spread_groups(Linear *map, int count, const Shape *shape, const MatrixInstruction *instruction) {
     Bits rows = bits_from(shape, 0, instruction->m);
     int columns = shape->extents[1];
@@ -60,7 +62,8 @@ static void spread_groups(Linear *map, int count, const Shape *shape, const Matr
     }
 }
 
-const Layout *matrix_accumulator_layout(Ir *ir, const MatrixInstruction *instruction, const Shape *shape, ThreadBits threads, bool whole_rows) {
+const Layout *matrix_accumulator_layout(Ir *ir, const MatrixInstruction *instruction, const Shape *shape,
+                                        ThreadBits threads, bool whole_rows) {
     int count = threads.lanes + threads.warps;
     Linear map = {0};
     if (!instruction) {
@@ -78,12 +81,15 @@ const Layout *matrix_accumulator_layout(Ir *ir, const MatrixInstruction *instruc
     return layout_get(ir, shape, &map, threads.lanes);
 }
 
-const Layout *matrix_operand_layout(Ir *ir, const MatrixInstruction *instruction, const Layout *accumulator, MatrixOperand operand, const Shape *shape) {
+const Layout *matrix_operand_layout(Ir *ir, const MatrixInstruction *instruction, const Layout *accumulator,
+                                    MatrixOperand operand, const Shape *shape) {
     const Shape *result = &accumulator->shape;
     int absent = result->rank - (operand == MATRIX_A ? 1 : 2);
     Linear map = {0};
     if (instruction)
-        map = place_all(shape, (operand == MATRIX_A ? instruction->a_fragment : instruction->b_fragment)->lanes, accumulator->lane_bits);
+        map =
+            place_all(shape, (operand == MATRIX_A ? instruction->a_fragment : instruction->b_fragment)->lanes,
+                      accumulator->lane_bits);
     while (map.count < accumulator->threads.count) {
         Bits bit = accumulator->threads.images[map.count];
         int axis = index_axis_of(result, bit);

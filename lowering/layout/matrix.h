@@ -10,7 +10,8 @@ typedef struct Place {
     int row, column;
 } Place;
 
-/* What each bit of the lane, and each bit of an element's number in the thread, adds to its place in the matrix. */
+/* What each bit of the lane, and each bit of an element's number in the thread, adds to its place in the
+ * matrix. */
 typedef struct Fragment {
     Place lanes[MAX_FRAGMENT_BITS];
     int element_bits;
@@ -21,8 +22,9 @@ typedef struct MatrixInstruction {
     const char *name;
     Scalar a, b, accumulator; /* SCALAR_F32 operands are read as tf32 */
     int m, n, k;              /* what one warp computes */
-    /* Above 0 for an instruction that four warps issue together, stacked along m. It runs asynchronously, reads b
-     * (and a, if that is a tile) straight from shared memory, and takes any multiple of n up to this. */
+    /* Above 0 for an instruction that four warps issue together, stacked along m. It runs asynchronously,
+     * reads b (and a, if that is a tile) straight from shared memory, and takes any multiple of n up to this.
+     */
     int widest_n;
     const Fragment *a_fragment, *b_fragment, *c_fragment;
 } MatrixInstruction;
@@ -34,8 +36,10 @@ const MatrixInstruction *matrix_instruction_of(const Target *target, MlirOperati
 bool matrix_is_async(const Target *target, MlirOperation op);
 
 /* `whole_rows` keeps each row in one warp where it can be, which suits a product that feeds another. */
-const Layout *matrix_accumulator_layout(Ir *ir, const MatrixInstruction *instruction, const Shape *shape, ThreadBits threads, bool whole_rows);
-const Layout *matrix_operand_layout(Ir *ir, const MatrixInstruction *instruction, const Layout *accumulator, MatrixOperand operand, const Shape *shape);
+const Layout *matrix_accumulator_layout(Ir *ir, const MatrixInstruction *instruction, const Shape *shape,
+                                        ThreadBits threads, bool whole_rows);
+const Layout *matrix_operand_layout(Ir *ir, const MatrixInstruction *instruction, const Layout *accumulator,
+                                    MatrixOperand operand, const Shape *shape);
 /* From an element's number in a fragment to its part of the index. */
 Linear matrix_fragment_elements(const Fragment *fragment, const Shape *shape);
 /* How many columns of the accumulator, from the first, each warp computes in one piece. */

@@ -3,7 +3,9 @@
 #include "lowering/layout/tile.h"
 
 static StepKind kind_of(const Layout *layout, Bits bit) {
-    return bit & layout->registers ? STEP_REGISTERS : bit & layout_lane_reach(layout) ? STEP_LANES : STEP_WARPS;
+    return bit & layout->registers           ? STEP_REGISTERS
+           : bit & layout_lane_reach(layout) ? STEP_LANES
+                                             : STEP_WARPS;
 }
 
 int steps_array_bytes(MlirOperation op, int operand, int slots) {
@@ -23,7 +25,8 @@ static void plan_scan(const Layout *layout, Bits axis, Steps *plan) {
     EACH_BIT(bit, axis) {
         StepKind kind = kind_of(layout, bit);
         bool continues = plan->count && plan->steps[plan->count - 1].kind == kind &&
-                         (kind != STEP_LANES || layout_thread_bits(layout, bit) == layout_thread_bits(layout, bit >> 1) << 1);
+                         (kind != STEP_LANES ||
+                          layout_thread_bits(layout, bit) == layout_thread_bits(layout, bit >> 1) << 1);
         if (!continues)
             plan->steps[plan->count++].kind = kind;
         plan->steps[plan->count - 1].bits |= bit;
@@ -32,7 +35,8 @@ static void plan_scan(const Layout *layout, Bits axis, Steps *plan) {
 
 Steps steps_plan(const Layout *layout, MlirOperation op) {
     Steps plan = {0};
-    Bits axis = index_axis_bits(&layout->shape, (int)ir_int_attr(op, "axis")), remaining = index_all_bits(&layout->shape);
+    Bits axis = index_axis_bits(&layout->shape, (int)ir_int_attr(op, "axis")),
+         remaining = index_all_bits(&layout->shape);
     (ir_opcode(op) == OP_REDUCE ? plan_reduction : plan_scan)(layout, axis, &plan);
     for (Step *step = plan.steps; step < plan.steps + plan.count; step++) {
         step->offset = plan.bytes;

@@ -46,7 +46,9 @@ static const Tile *intern(Ir *ir, Tile tile) {
     struct {
         Shape shape;
         int numbers[6];
-    } key = {tile.shape, {tile.inner_axis, tile.swizzle_bytes, tile.rows, tile.panels, tile.bytes, tile.map.element_bytes}};
+    } key = {
+        tile.shape,
+        {tile.inner_axis, tile.swizzle_bytes, tile.rows, tile.panels, tile.bytes, tile.map.element_bytes}};
     Tile *known = table_find(&ir->encodings, &key, sizeof key);
     if (known)
         return known;
@@ -56,11 +58,13 @@ static const Tile *intern(Ir *ir, Tile tile) {
     known = arena_copy(ir->arena, &tile, sizeof tile);
     table_insert(&ir->encodings, &key, sizeof key, known);
     encoding_register(ir, &known->encoding,
-                      arena_printf(ir->arena, "shared memory, axis %d contiguous, %d-byte swizzle, %d bytes", tile.inner_axis, tile.swizzle_bytes, tile.bytes));
+                      arena_printf(ir->arena, "shared memory, axis %d contiguous, %d-byte swizzle, %d bytes",
+                                   tile.inner_axis, tile.swizzle_bytes, tile.bytes));
     return known;
 }
 
-const Tile *tile_get(Ir *ir, const Shape *shape, const Shape *reach, int element_bytes, int inner_axis, int widest_bytes) {
+const Tile *tile_get(Ir *ir, const Shape *shape, const Shape *reach, int element_bytes, int inner_axis,
+                     int widest_bytes) {
     Tile tile = {.shape = *shape, .inner_axis = inner_axis, .map.element_bytes = element_bytes};
     int row_bytes = round_up(reach->extents[inner_axis] * element_bytes, MIN_SWIZZLE_BYTES);
     tile.swizzle_bytes = MAX(MIN_SWIZZLE_BYTES, MIN((int)bits_lowest(row_bytes), widest_bytes));
@@ -86,7 +90,8 @@ MlirType tile_type(const Tile *tile, MlirType like) {
     return ir_encoded_type(ir_element_type(like), &tile->shape, tile->encoding.attribute);
 }
 
-/* The bit among `set` that moves an element by exactly `bytes`, while no other bit moves one by an odd multiple. */
+/* The bit among `set` that moves an element by exactly `bytes`, while no other bit moves one by an odd
+ * multiple. */
 static Bits bit_moving(const SharedMap *map, Bits set, uint32_t bytes) {
     Bits found = 0;
     for (int i = 0; i < map->swizzled.count; i++)
@@ -97,7 +102,8 @@ static Bits bit_moving(const SharedMap *map, Bits set, uint32_t bytes) {
 static Linear vector_bits(const Layout *layout, const SharedMap *map, uint32_t most_bytes) {
     Linear group = {0};
     Bits bit;
-    for (uint32_t bytes = map->element_bytes; bytes < most_bytes && (bit = bit_moving(map, layout->registers, bytes)); bytes *= 2)
+    for (uint32_t bytes = map->element_bytes;
+         bytes < most_bytes && (bit = bit_moving(map, layout->registers, bytes)); bytes *= 2)
         linear_push(&group, bit);
     return group;
 }
@@ -107,7 +113,8 @@ static Linear vector_bits(const Layout *layout, const SharedMap *map, uint32_t m
 static bool match_matrix(const Layout *layout, const SharedMap *map, SharedAccess *access, Linear *rows) {
     const Bits *lanes = layout->threads.images;
     access->group = vector_bits(layout, map, WORD_BYTES);
-    if (map->element_bytes << access->group.count == WORD_BYTES && bit_moving(map, lanes[0], 4) && bit_moving(map, lanes[1], 8)) {
+    if (map->element_bytes << access->group.count == WORD_BYTES && bit_moving(map, lanes[0], 4) &&
+        bit_moving(map, lanes[1], 8)) {
         *rows = (Linear){3, {lanes[2], lanes[3], lanes[4]}};
         return true;
     }
@@ -115,7 +122,8 @@ static bool match_matrix(const Layout *layout, const SharedMap *map, SharedAcces
     access->group = (Linear){1, {pair}};
     access->transposed = true;
     *rows = (Linear){3, {pair, lanes[0], lanes[1]}};
-    return map->element_bytes == 2 && pair && bit_moving(map, lanes[2], 2) && bit_moving(map, lanes[3], 4) && bit_moving(map, lanes[4], 8);
+    return map->element_bytes == 2 && pair && bit_moving(map, lanes[2], 2) && bit_moving(map, lanes[3], 4) &&
+           bit_moving(map, lanes[4], 8);
 }
 
 /* Whether the registers that differ in `bit` hold padding alike, so that one instruction can move both. */
@@ -124,10 +132,12 @@ static bool pairs_up(const Layout *layout, Bits bit) {
     return layout->shape.extents[axis] % (2 * index_coordinate(&layout->shape, bit, axis)) == 0;
 }
 
-SharedAccess shared_access(const Layout *layout, const SharedMap *map, bool allow_matrices, const Linear *order) {
+SharedAccess shared_access(const Layout *layout, const SharedMap *map, bool allow_matrices,
+                           const Linear *order) {
     SharedAccess access = {.address = layout->threads};
     Linear rows;
-    if (!allow_matrices || layout->lane_bits != MATRIX_LANE_BITS || !match_matrix(layout, map, &access, &rows))
+    if (!allow_matrices || layout->lane_bits != MATRIX_LANE_BITS ||
+        !match_matrix(layout, map, &access, &rows))
         return (SharedAccess){.group = vector_bits(layout, map, CHUNK_BYTES), .address = layout->threads};
     Linear candidates = order ? *order : (Linear){0};
     EACH_BIT(bit, layout->registers & ~linear_reach(&candidates))

@@ -13,8 +13,9 @@ uint32_t shared_offset(const SharedMap *map, Bits index);
 /* A row-major array with no padding. */
 SharedMap shared_row_major(const Shape *shape, int element_bytes);
 
-/* The form that ldmatrix, wgmma and TMA all take. The contiguous axis is cut into panels `swizzle_bytes` wide. In
- * a panel, rows follow each other, and their 16-byte chunks are permuted so that any 8 rows share no bank. */
+/* The form that ldmatrix, wgmma and TMA all take. The contiguous axis is cut into panels `swizzle_bytes`
+ * wide. In a panel, rows follow each other, and their 16-byte chunks are permuted so that any 8 rows share no
+ * bank. */
 typedef struct Tile {
     Encoding encoding;
     Shape shape;
@@ -27,8 +28,10 @@ typedef struct Tile {
 
 enum { TILE_MAX_RANK = 3, TILE_ALIGNMENT = 1024, CHUNK_BYTES = 16, MAX_SWIZZLE_BYTES = 128 };
 
-/* `reach` is the shape, enlarged by whatever padding readers will touch. No panel is wider than `widest_bytes`. */
-const Tile *tile_get(Ir *ir, const Shape *shape, const Shape *reach, int element_bytes, int inner_axis, int widest_bytes);
+/* `reach` is the shape, enlarged by whatever padding readers will touch. No panel is wider than
+ * `widest_bytes`. */
+const Tile *tile_get(Ir *ir, const Shape *shape, const Shape *reach, int element_bytes, int inner_axis,
+                     int widest_bytes);
 /* The same memory, with the last two axes swapped. */
 const Tile *tile_transposed(Ir *ir, const Tile *tile);
 /* NULL for anything but a tile. */
@@ -37,11 +40,12 @@ MlirType tile_type(const Tile *tile, MlirType like);
 
 /* How the threads of a layout move their elements to or from shared memory. */
 typedef struct SharedAccess {
-    Linear group;   /* the index bits of the elements that one instruction moves for a thread, in order */
-    int matrices;   /* 0 for a vector access, or how many 8x8 matrices each instruction moves */
+    Linear group; /* the index bits of the elements that one instruction moves for a thread, in order */
+    int matrices; /* 0 for a vector access, or how many 8x8 matrices each instruction moves */
     bool transposed;
     Linear address; /* from a thread's id to the index whose address it gives */
 } SharedAccess;
 
 /* `order` lists register bits that had best be moved together, and may be NULL. */
-SharedAccess shared_access(const Layout *layout, const SharedMap *map, bool allow_matrices, const Linear *order);
+SharedAccess shared_access(const Layout *layout, const SharedMap *map, bool allow_matrices,
+                           const Linear *order);

@@ -1,7 +1,28 @@
 /* What NVIDIA's files share with each other, and with the list of targets. */
 #pragma once
 
-#include "lowering/target.h"
+#include "lowering/hooks.h"
 
 extern const Target nvidia_targets[];
 extern const int nvidia_target_count;
+extern const TargetHooks nvidia_hooks;
+
+extern const MatrixInstruction *const nvidia_turing_instructions[],
+    *const nvidia_ampere_instructions[], *const nvidia_ada_instructions[],
+                                             *const nvidia_hopper_instructions[];
+
+/* These are described in TargetHooks. */
+void nvidia_load(const Code *code, const GlobalAccess *access, LLVMValueRef *words);
+void nvidia_store(const Code *code, const GlobalAccess *access, LLVMValueRef *words);
+int nvidia_atomic_vector(const Target *target, MlirOperation op);
+LLVMValueRef nvidia_atomic(const Code *code, const GlobalAccess *access, LLVMValueRef *values);
+void nvidia_fence(const Code *code, const char *scope);
+void nvidia_load_matrices(const Code *code, const SharedAccess *access, LLVMValueRef address,
+                          LLVMValueRef *words);
+void nvidia_store_matrices(const Code *code, const SharedAccess *access, LLVMValueRef address,
+                           LLVMValueRef *words);
+void nvidia_copy_async(const Code *code, const GlobalAccess *access, LLVMValueRef destination);
+
+void nvidia_multiply(const Code *code, MatrixStep *step);
+LLVMValueRef nvidia_matrix_tile_start(const Code *code, const Tile *tile, LLVMValueRef address, bool k_major);
+void nvidia_wait_products(const Code *code, int pending, LLVMValueRef *sums, int count);

@@ -1,4 +1,5 @@
 #include "ir/arena.h"
+#include "lowering/emit/scalar_hooks.h"
 #include "lowering/nvidia/nvidia.h"
 
 enum {
@@ -8,7 +9,7 @@ enum {
     HOPPER = AMPERE | FEATURE_STORE_MATRIX | FEATURE_TENSOR_COPY,
 };
 
-#define NVIDIA(number, suffix, ptx, shared_kib, feature_set)                                                 \
+#define NVIDIA(number, suffix, ptx, shared_kib, feature_set, family)                                         \
     {.name = "sm_" #number,                                                                                  \
      .backend = "cuda",                                                                                      \
      .generation = (number),                                                                                 \
@@ -18,12 +19,16 @@ enum {
      .warp_size = 32,                                                                                        \
      .max_threads = 1024,                                                                                    \
      .max_shared_bytes = (shared_kib) << 10,                                                                 \
-     .features = (feature_set)}
+     .features = (feature_set),                                                                              \
+     .matrix_instructions = nvidia_##family##_instructions,                                                  \
+     .hooks = &nvidia_hooks,                                                                                 \
+     .scalar_hooks = &nvidia_scalar_hooks}
 
 /* Each asks for the oldest PTX that has what we use, so that older drivers can assemble it. */
 const Target nvidia_targets[] = {
-    NVIDIA(75, "", 78, 64, TURING),     NVIDIA(80, "", 78, 163, AMPERE),  NVIDIA(86, "", 78, 99, AMPERE),
-    NVIDIA(89, "", 84, 99, AMPERE),     NVIDIA(90, "a", 83, 227, HOPPER), NVIDIA(100, "", 86, 227, BLACKWELL),
-    NVIDIA(120, "", 87, 99, BLACKWELL),
+    NVIDIA(75, "", 78, 64, TURING, turing),   NVIDIA(80, "", 78, 163, AMPERE, ampere),
+    NVIDIA(86, "", 78, 99, AMPERE, ampere),   NVIDIA(89, "", 84, 99, AMPERE, ada),
+    NVIDIA(90, "a", 83, 227, HOPPER, hopper), NVIDIA(100, "", 86, 227, BLACKWELL, ampere),
+    NVIDIA(120, "", 87, 99, BLACKWELL, ada),
 };
 const int nvidia_target_count = COUNT_OF(nvidia_targets);

@@ -1,0 +1,142 @@
+/* From layout IR through LLVM to assembly text. */
+#include "lowering/emit/kernel.h"
+#include "lowering/emit/libdevice.h"
+#include "lowering/hooks.h"
+
+#include <ctype.h>
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Support.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <pthread.h>
+#include <string.h>
+
+/* The emitter's code is already unrolled and in order, so a full pipeline would only take longer. */
+#define SHORT_PIPELINE "function(mem2reg,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce)"
+
+static void initialize_llvm(void) {
+    /* Straight-line strength reduction takes quadratic time, and gains nothing on addresses that share a
+     * base. */
+    static const char *const arguments[] = {"tcc-kernel", "-opt-disable=slsr", "-nvptx-short-ptr"};
+    LLVMParseCommandLineOptions(COUNT_OF(arguments), arguments, NULL);
+}
+
+static LLVMTargetMachineRef create_machine(const Target *target) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, initialize_llvm);
+    target->hooks->initialize_backend();
+    LLVMTargetRef backend;
+    LLVMGetTargetFromTriple(target->triple, &backend, NULL);
+    return LLVMCreateTargetMachine(backend, target->triple, target->cpu, target->cpu_features,
+                                   LLVMCodeGenLevelAggressive, LLVMRelocDefault, LLVMCodeModelDefault);
+}
+
+/* Assemblers take only ASCII, even in comments. */
+static Text spell(const Ir *ir, const char *name) {
+    Text text = {.arena = ir->arena};
+    text_append(&text, "", 0);
+    for (const char *c = name; *c; c++)
+        text_printf(&text, isascii(*c) && (isalnum(*c) || *c == '_') ? "%c" : "_%02x", (unsigned char)*c);
+    return text;
+}
+
+const char *lower_symbol(const Ir *ir) {
+    Text symbol = spell(ir, ir->name);
+    static const char *const taken[] = {"_", "shared_memory", "vprintf", "__assertfail", "WARP_SZ"};
+    for (int i = 0; i < COUNT_OF(taken); i++)
+        if (strcmp(symbol.chars, taken[i]) == 0)
+            text_printf(&symbol, "_kernel");
+    return symbol.chars;
+}
+
+/* Takes the message. */
+static bool report_llvm(const Ir *ir, char *message) {
+    ir_error(ir, ir->kernel, "internal compiler error: LLVM reports: %.*s", (int)strcspn(message, "\n"),
+             message);
+    LLVMDisposeMessage(message);
+    return false;
+}
+
+static bool verify(const Code *code) {
+    char *message = NULL;
+    if (LLVMVerifyModule(code->module, LLVMReturnStatusAction, &message))
+        return report_llvm(code->ir, message);
+    LLVMDisposeMessage(message);
+    return true;
+}
+
+static void optimize(const Code *code, LLVMTargetMachineRef machine, bool linked) {
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    const char *pipeline =
+        linked ? "nvvm-reflect,always-inline,globaldce,function(sroa)," SHORT_PIPELINE : SHORT_PIPELINE;
+    LLVMCantFail(LLVMRunPasses(code->module, pipeline, machine, options));
+    LLVMDisposePassBuilderOptions(options);
+}
+
+LLVMModuleRef lower_emit(Ir *ir, const LowerOptions *options, const LaunchPlan *plan,
+                         LLVMContextRef context) {
+    LLVMTargetMachineRef machine = create_machine(options->target);
+    Code code = {ir,
+                 options,
+                 options->target,
+                 context,
+                 LLVMModuleCreateWithNameInContext(ir->name, context),
+                 NULL,
+                 LLVMCreateBuilderInContext(context)};
+    LLVMTargetDataRef data_layout = LLVMCreateTargetDataLayout(machine);
+    LLVMSetTarget(code.module, options->target->triple);
+    LLVMSetModuleDataLayout(code.module, data_layout);
+    bool linked = false, built = emit_kernel(&code, plan) && verify(&code) && libdevice_link(&code, &linked);
+    if (built)
+        optimize(&code, machine, linked);
+    else
+        LLVMDisposeModule(code.module);
+    LLVMDisposeTargetData(data_layout);
+    LLVMDisposeBuilder(code.builder);
+    LLVMDisposeTargetMachine(machine);
+    return built ? code.module : NULL;
+}
+
+/* With a handler installed, LLVM reports success whatever it has complained of. */
+static void record_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *ir) {
+    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
+        report_llvm(ir, LLVMGetDiagInfoDescription(diagnostic));
+}
+
+static void describe_plan(Text *text, const Ir *ir, const Target *target, const LaunchPlan *plan) {
+    const char *comment = target->hooks->comment;
+    text_printf(text, "%s Launch %s with %d threads and %d bytes of dynamic shared memory.\n", comment,
+                lower_symbol(ir), plan->threads, plan->shared_bytes);
+    text_printf(text, "%s Parameters:", comment);
+    VEC_EACH(param, &ir->params)
+        text_printf(text, "%s %s: %s", param == ir->params.items ? "" : ",", spell(ir, param->name).chars,
+                    ir_print_type(ir, param->type));
+    for (int i = 0; i < plan->tensor_map_count; i++)
+        text_printf(text, ", tensor map %d", i);
+    text_printf(text, "\n");
+    if (plan->cluster > 1)
+        text_printf(text, "%s Programs run in clusters of %d.\n", comment, plan->cluster);
+    if (plan->node_count)
+        text_printf(text, "%s It is valid only for launches that pass its guard of %d checks.\n", comment,
+                    plan->check_count);
+}
+
+const char *lower_assemble(Ir *ir, const LowerOptions *options, const LaunchPlan *plan,
+                           LLVMModuleRef module) {
+    LLVMTargetMachineRef machine = create_machine(options->target);
+    LLVMContextSetDiagnosticHandler(LLVMGetModuleContext(module), record_diagnostic, ir);
+    LLVMMemoryBufferRef buffer = NULL;
+    char *message = NULL;
+    Text text = {.arena = ir->arena};
+    if (LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMAssemblyFile, &message, &buffer)) {
+        report_llvm(ir, message);
+    } else {
+        describe_plan(&text, ir, options->target, plan);
+        text_append(&text, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+    }
+    if (buffer)
+        LLVMDisposeMemoryBuffer(buffer);
+    LLVMContextSetDiagnosticHandler(LLVMGetModuleContext(module), NULL, NULL);
+    LLVMDisposeTargetMachine(machine);
+    return ir->diags->error_count ? NULL : text.chars;
+}

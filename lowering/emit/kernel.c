@@ -1,0 +1,205 @@
+/* The kernel's entry, the table from ops to their emitters, and the values that they pass each other. */
+#include "lowering/emit/kernel.h"
+
+#include "lowering/emit/elementwise.h"
+#include "lowering/emit/lines.h"
+#include "lowering/emit/threads.h"
+
+#include <assert.h>
+
+LLVMValueRef *emit_array(const Emitter *e, int count) {
+    return ARENA_NEW(e->ir->arena, LLVMValueRef, count);
+}
+
+const Layout *emit_layout(const Emitter *e, MlirValue value) {
+    const Layout *layout = layout_of(e->ir, value);
+    return layout ? layout : e->scalar_layout;
+}
+
+LLVMTypeRef emit_type(const Emitter *e, MlirValue value) {
+    return code_type(&e->code, ir_scalar(value));
+}
+
+LLVMValueRef *emit_values(const Emitter *e, MlirValue value) {
+    return table_get(&e->values, value.ptr);
+}
+
+LLVMValueRef emit_scalar(const Emitter *e, MlirValue value) {
+    return emit_values(e, value)[0];
+}
+
+void emit_alias(Emitter *e, MlirValue value, LLVMValueRef *registers) {
+    table_set(&e->values, value.ptr, (const void *)registers);
+}
+
+LLVMValueRef *emit_define(Emitter *e, MlirValue value) {
+    LLVMValueRef *registers = emit_array(e, emit_layout(e, value)->count);
+    emit_alias(e, value, registers);
+    return registers;
+}
+
+void emit_scalar_region(Emitter *e, MlirOperation op, LLVMValueRef *arguments, LLVMValueRef *out_results) {
+    MlirBlock body = ir_body(op, 0);
+    for (int i = 0; i < ir_argument_count(body); i++)
+        emit_alias(e, ir_argument(body, i), &arguments[i]);
+    emit_block(e, body);
+    lines_mark(e->lines, op);
+    for (int i = 0; i < ir_result_count(op); i++)
+        out_results[i] = emit_scalar(e, ir_operand(ir_terminator(op, 0), i));
+}
+
+static void emit_map(Emitter *e, MlirOperation op) {
+    int count = emit_layout(e, ir_result(op, 0))->count;
+    LLVMValueRef *inputs = emit_array(e, ir_operand_count(op)), *outputs = emit_array(e, ir_result_count(op));
+    for (int i = 0; i < ir_result_count(op); i++)
+        emit_define(e, ir_result(op, i));
+    for (int number = 0; number < count; number++) {
+        for (int i = 0; i < ir_operand_count(op); i++)
+            inputs[i] = emit_values(e, ir_operand(op, i))[number];
+        emit_scalar_region(e, op, inputs, outputs);
+        for (int i = 0; i < ir_result_count(op); i++)
+            emit_values(e, ir_result(op, i))[number] = outputs[i];
+    }
+}
+
+static void emit_arithmetic(Emitter *e, MlirOperation op) {
+    int operand_count = ir_operand_count(op), result_count = ir_result_count(op);
+    int count = result_count    ? emit_layout(e, ir_result(op, 0))->count
+                : operand_count ? emit_layout(e, ir_operand(op, 0))->count
+                                : 1;
+    LLVMValueRef **arrays = ARENA_NEW(e->ir->arena, LLVMValueRef *, operand_count + result_count);
+    for (int i = 0; i < operand_count + result_count; i++)
+        arrays[i] = i < operand_count ? emit_values(e, ir_operand(op, i))
+                                      : emit_define(e, ir_result(op, i - operand_count));
+    if (!e->failed && emit_elementwise(&e->code, op, count, arrays, arrays + operand_count))
+        return;
+    /* The ops around this one still need values, though the module will be thrown away. */
+    e->failed = true;
+    for (int i = 0; i < result_count; i++)
+        for (int number = 0; number < count; number++)
+            arrays[operand_count + i][number] = LLVMConstNull(emit_type(e, ir_result(op, i)));
+}
+
+static void emit_constant_op(Emitter *e, MlirOperation op) {
+    emit_define(e, ir_result(op, 0))[0] = emit_constant(&e->code, op);
+}
+
+static void emit_grid_query(Emitter *e, MlirOperation op) {
+    emit_define(e, ir_result(op, 0))[0] =
+        (ir_opcode(op) == OP_PROGRAM_ID ? e->hooks->program_id
+                                        : e->hooks->program_count)(&e->code, (int)ir_int_attr(op, "axis"));
+}
+
+static void emit_barrier_op(Emitter *e, MlirOperation op) {
+    (void)op;
+    emit_barrier(e);
+}
+
+/* An op that is not here is elementwise, or has no code of its own: a terminator, or an assumption. */
+static void (*const emitters[OP_COUNT])(Emitter *, MlirOperation) = {
+    [OP_FOR] = emit_for,
+    [OP_WHILE] = emit_while,
+    [OP_IF] = emit_if,
+    [OP_WARP_GROUP] = emit_warp_group,
+    [OP_WARP_LOOP] = emit_warp_loop,
+    [OP_CONSTANT] = emit_constant_op,
+    [OP_MAP_ELEMENTS] = emit_map,
+    [OP_PROGRAM_ID] = emit_grid_query,
+    [OP_NUM_PROGRAMS] = emit_grid_query,
+    [OP_MAKE_RANGE] = emit_make_range,
+    [OP_SPLAT] = emit_splat,
+    [OP_UNSPLAT] = emit_splat,
+    [OP_STRIDED_PTR] = emit_strided_ptr,
+    [OP_BROADCAST] = emit_view,
+    [OP_RESHAPE] = emit_view,
+    [OP_TRANS] = emit_view,
+    [OP_SPLIT] = emit_view,
+    [OP_JOIN] = emit_join,
+    [OP_GATHER] = emit_gather,
+    [OP_CONVERT] = emit_convert,
+    [OP_REDUCE] = emit_reduce,
+    [OP_SCAN] = emit_scan,
+    [OP_HISTOGRAM] = emit_histogram,
+    [OP_LOAD] = emit_load,
+    [OP_STORE] = emit_store,
+    [OP_ATOMIC_RMW] = emit_atomic,
+    [OP_ATOMIC_CAS] = emit_atomic,
+    [OP_BARRIER] = emit_barrier_op,
+    [OP_PRINT] = emit_print_op,
+    [OP_ASSERT] = emit_assert_op,
+    [OP_TILE_ALLOC] = emit_tile_alloc,
+    [OP_TILE_STORE] = emit_tile_store,
+    [OP_TILE_LOAD] = emit_tile_load,
+    [OP_TILE_COPY] = emit_tile_copy,
+    [OP_MMA] = emit_mma,
+    [OP_MMA_WAIT] = emit_mma_wait,
+    [OP_RING_ALLOC] = emit_ring_alloc,
+    [OP_RING_ACQUIRE] = emit_ring_acquire,
+    [OP_RING_COMMIT] = emit_ring_commit,
+    [OP_RING_WAIT] = emit_ring_wait,
+    [OP_RING_RELEASE] = emit_ring_release,
+};
+
+void emit_block(Emitter *e, MlirBlock block) {
+    IR_EACH_OP(op, block) {
+        Opcode opcode = ir_opcode(op);
+        lines_mark(e->lines, op);
+        if (emitters[opcode])
+            emitters[opcode](e, op);
+        else if (ir_has_trait(op, TRAIT_ELEMENTWISE))
+            emit_arithmetic(e, op);
+        else
+            assert(ir_has_trait(op, TRAIT_TERMINATOR) || opcode == OP_ASSUME);
+    }
+}
+
+static void declare_function(Emitter *e) {
+    Code *code = &e->code;
+    MlirBlock body = ir_body(e->ir->kernel, 0);
+    int count = ir_argument_count(body);
+    LLVMTypeRef *types = ARENA_NEW(e->ir->arena, LLVMTypeRef, count + e->plan->tensor_map_count);
+    for (int i = 0; i < count + e->plan->tensor_map_count; i++) {
+        Scalar scalar = i < count ? ir_scalar(ir_argument(body, i)) : SCALAR_POINTER;
+        types[i] = i < count ? code_type(code, scalar == SCALAR_I1 ? SCALAR_I8 : scalar)
+                             : LLVMPointerTypeInContext(code->context, 0);
+    }
+    code->function = LLVMAddFunction(
+        code->module, lower_symbol(e->ir),
+        LLVMFunctionType(code_void_type(code), types, count + e->plan->tensor_map_count, false));
+    e->hooks->declare_kernel(code, e->plan);
+    LLVMPositionBuilderAtEnd(code->builder, code_new_block(code, "entry"));
+    for (int i = 0; i < count; i++)
+        emit_define(e, ir_argument(body, i))[0] =
+            code_reinterpret(code, LLVMGetParam(code->function, i), emit_type(e, ir_argument(body, i)));
+}
+
+static bool needs_uniform_warp(const Emitter *e) {
+    OpList ops = ir_collect(e->ir, e->ir->kernel, OP_NONE);
+    VEC_EACH(op, &ops)
+        if (ir_opcode(*op) == OP_WARP_GROUP || matrix_is_async(e->code.target, *op))
+            return true;
+    return false;
+}
+
+bool emit_kernel(Code *code, const LaunchPlan *plan) {
+    Ir *ir = code->ir;
+    Emitter e = {
+        *code, ir, code->target->hooks, plan, {.arena = ir->arena}, .barrier_threads = plan->threads};
+    int warp_size = code->target->warp_size;
+    e.scalar_layout = layout_get(ir, &(Shape){0},
+                                 &(Linear){.count = log2_ceil((int64_t)code->options->num_warps * warp_size)},
+                                 log2_ceil(warp_size));
+    e.shared_memory = LLVMAddGlobalInAddressSpace(code->module, LLVMArrayType2(code_int_type(code, 8), 0),
+                                                  "shared_memory", ADDRESS_SPACE_SHARED);
+    LLVMSetAlignment(e.shared_memory, TILE_ALIGNMENT);
+    declare_function(&e);
+    e.lines = lines_begin(&e.code);
+    e.thread = e.hooks->thread_id(&e.code);
+    if (needs_uniform_warp(&e))
+        e.warp_start = emit_shuffle(&e, e.thread, code_i32(code, 0), false);
+    emit_block(&e, ir_body(ir->kernel, 0));
+    LLVMBuildRetVoid(code->builder);
+    lines_end(e.lines);
+    *code = e.code;
+    return !e.failed;
+}

@@ -1,0 +1,82 @@
+/* The instructions that differ between vendors. Shared memory is addressed by pointers in its address space.
+ */
+#pragma once
+
+#include "lowering/emit/code.h"
+#include "lowering/layout/matrix.h"
+#include "lowering/layout/tile.h"
+
+/* One instruction on global memory. `op` has its modifiers. The predicate may be NULL. */
+typedef struct GlobalAccess {
+    MlirOperation op;
+    LLVMValueRef pointer, predicate;
+    int count; /* of its words or elements */
+} GlobalAccess;
+
+/* An operand that a matrix instruction reads from shared memory. */
+typedef struct MatrixTile {
+    const Tile *tile;
+    LLVMValueRef start; /* this warp's first element, from `matrix_tile_start` */
+    uint32_t offset;    /* in bytes from there */
+    bool k_major;
+} MatrixTile;
+
+/* One matrix instruction. Fragments are arrays of elements, in the order of their Fragment. */
+typedef struct MatrixStep {
+    const MatrixInstruction *instruction;
+    LLVMValueRef *a, *b, *c; /* `c` is updated in place */
+    int c_count;
+    /* For an asynchronous instruction. `a` is NULL if `a_tile` is used. */
+    MatrixTile a_tile, b_tile;
+    int columns;
+    bool overwrite; /* `c` is known to be zero */
+} MatrixStep;
+
+typedef struct TargetHooks {
+    void (*initialize_backend)(void);
+    void (*declare_kernel)(const Code *code, const LaunchPlan *plan);
+    const char *comment; /* how one starts in assembly text */
+
+    LLVMValueRef (*thread_id)(const Code *code);
+    LLVMValueRef (*program_id)(const Code *code, int axis);
+    LLVMValueRef (*program_count)(const Code *code, int axis);
+    /* Barrier 0 is for all the program's threads. */
+    void (*barrier)(const Code *code, int number, int threads);
+    /* The 32-bit word of the lane `lane` (modulo the warp size), or with `relative`, of the lane that differs
+     * by those bits. */
+    LLVMValueRef (*shuffle)(const Code *code, LLVMValueRef word, LLVMValueRef lane, bool relative);
+    /* Over a whole warp, in one instruction; NULL if there is none for that op. */
+    LLVMValueRef (*reduce_warp)(const Code *code, Opcode opcode, LLVMValueRef word);
+
+    /* `words` are integers of one size. A load takes what masked-off threads get, and replaces it. */
+    void (*load)(const Code *code, const GlobalAccess *access, LLVMValueRef *words);
+    void (*store)(const Code *code, const GlobalAccess *access, LLVMValueRef *words);
+    /* The most elements that one instruction of the atomic op can take. */
+    int (*atomic_vector)(const Target *target, MlirOperation op);
+    /* Relaxed. `values` are the elements, or for a compare-and-swap the expected and the new one. Returns the
+     * old element, if the op's result is used; then there is only one. */
+    LLVMValueRef (*atomic)(const Code *code, const GlobalAccess *access, LLVMValueRef *values);
+    void (*fence)(const Code *code, const char *scope);
+
+    void (*load_matrices)(const Code *code, const SharedAccess *access, LLVMValueRef address,
+                          LLVMValueRef *words);
+    void (*store_matrices)(const Code *code, const SharedAccess *access, LLVMValueRef address,
+                           LLVMValueRef *words);
+    /* Copies `access->count` bytes, or zeros where the predicate is false. */
+    void (*copy_async)(const Code *code, const GlobalAccess *access, LLVMValueRef destination);
+    void (*commit_copies)(const Code *code);
+    void (*wait_copies)(const Code *code, int pending);
+    /* Makes this thread's writes to shared memory visible to asynchronous instructions. */
+    void (*fence_async)(const Code *code);
+
+    void (*multiply)(const Code *code, MatrixStep *step);
+    LLVMValueRef (*matrix_tile_start)(const Code *code, const Tile *tile, LLVMValueRef address, bool k_major);
+    /* Before and after a batch of asynchronous instructions; and until at most `pending` batches are running.
+     */
+    void (*begin_products)(const Code *code);
+    void (*commit_products)(const Code *code);
+    void (*wait_products)(const Code *code, int pending, LLVMValueRef *sums, int count);
+
+    /* Gives the warps of a group that many registers each. */
+    void (*set_registers)(const Code *code, int registers, bool more);
+} TargetHooks;

@@ -1,0 +1,80 @@
+#include "lowering/layout/access.h"
+
+#include "ir/rewrite.h"
+
+#include <sys/param.h>
+
+enum { LINE_BYTES = 128 };
+
+bool is_access(MlirOperation op) {
+    return ir_has_trait(op, TRAIT_READS | TRAIT_WRITES) && ir_opcode(op) <= OP_TILE_COPY;
+}
+
+MlirValue access_pointer(MlirOperation op) {
+    return ir_operand(op, ir_opcode(op) == OP_TILE_COPY);
+}
+
+int access_mask_index(MlirOperation op) {
+    return ir_opcode(op) == OP_LOAD ? 1 : ir_opcode(op) == OP_ATOMIC_CAS ? 3 : 2;
+}
+
+MlirValue access_mask(MlirOperation op) {
+    return ir_operand(op, access_mask_index(op));
+}
+
+Access access_of(MlirOperation op) {
+    return (Access){.first = 1U << ir_int_attr(op, "first_bit"),
+                    .run = (int)ir_int_attr(op, "run"),
+                    .hoped = (int)ir_int_attr(op, "hoped"),
+                    .vector = (int)ir_int_attr(op, "vector"),
+                    .mask_run = (int)ir_int_attr(op, "mask_run"),
+                    .mask_hoped = ir_int_attr(op, "mask_hoped"),
+                    .distinct = ir_int_attr(op, "distinct"),
+                    .roots = ir_int_attr(op, "roots")};
+}
+
+void access_record(MlirOperation op, const Access *access) {
+    ir_set_int_attr(op, "first_bit", bits_position(access->first));
+    ir_set_int_attr(op, "run", access->run);
+    ir_set_int_attr(op, "hoped", access->hoped);
+    ir_set_int_attr(op, "vector", access->vector);
+    ir_set_int_attr(op, "mask_run", access->mask_run);
+    ir_set_int_attr(op, "mask_hoped", access->mask_hoped);
+    ir_set_int_attr(op, "distinct", access->distinct);
+    ir_set_int_attr(op, "roots", (int64_t)access->roots);
+}
+
+const Layout *access_best_layout(Ir *ir, MlirOperation op, ThreadBits threads) {
+    Access access = access_of(op);
+    Shape shape = ir_shape(access_pointer(op));
+    int share = 1 << MAX(0, index_bit_count(&shape) - threads.lanes - threads.warps);
+    /* A copy of less than a word cannot be asynchronous, which is worth leaving some threads idle for. */
+    if (ir_opcode(op) == OP_TILE_COPY)
+        share = MAX(share, 4 / ir_pointee_bytes(access_pointer(op)));
+    return layout_blocked(ir, &shape, threads, access.first, MIN(access.hoped, share));
+}
+
+int64_t access_cost(MlirOperation op, const Layout *layout) {
+    Access access = access_of(op);
+    int within_line = MIN(access.run, LINE_BYTES / ir_pointee_bytes(access_pointer(op)));
+    int lines = 1 << bits_count(layout_lane_reach(layout) & ~(access.first * (within_line - 1)));
+    return (int64_t)lines * layout->count / layout_run(layout, access.first, access.hoped);
+}
+
+bool access_shares_result(const Ir *ir, MlirOperation op) {
+    if (!ir_result_count(op) || ir_is_unused(ir_result(op, 0)) ||
+        !ir_has_trait(op, TRAIT_WRITES | TRAIT_ACTS))
+        return false;
+    const Layout *layout = layout_of(ir, ir_result(op, 0));
+    return !layout || layout_copy_bits(layout);
+}
+
+bool access_releases(MlirOperation op) {
+    return ir_string_attr_is(op, "sem", "release") || ir_string_attr_is(op, "sem", "acq_rel");
+}
+
+bool access_acquires(MlirOperation op) {
+    bool asked = ir_string_attr_is(op, "sem", "acquire") || ir_string_attr_is(op, "sem", "acq_rel");
+    /* A program that ignores what it read has learnt nothing that could order its later accesses. */
+    return asked && !ir_is_unused(ir_result(op, 0));
+}

@@ -1,0 +1,35 @@
+/* What is known of an access to global memory. It is kept in the op's attributes, so it survives cloning. */
+#pragma once
+
+#include "lowering/layout/layout.h"
+
+/* Lengths count elements, along the index bits from `first` up. */
+typedef struct Access {
+    Bits first;
+    int run;         /* probably contiguous */
+    int hoped;       /* the widest vector that a test at run time may allow */
+    int vector;      /* contiguous and aligned for certain */
+    int mask_run;    /* certain to share one value of the mask; at most `vector` */
+    bool mask_hoped; /* the mask is probably the same across `hoped` elements */
+    bool distinct;   /* no two elements have the same address */
+    uint64_t roots;  /* as in Facts */
+} Access;
+
+bool is_access(MlirOperation op);
+MlirValue access_pointer(MlirOperation op);
+/* NO_VALUE if it has none. */
+MlirValue access_mask(MlirOperation op);
+int access_mask_index(MlirOperation op);
+
+Access access_of(MlirOperation op);
+void access_record(MlirOperation op, const Access *access);
+
+/* The layout that makes the access as wide and as coalesced as it can be. */
+const Layout *access_best_layout(Ir *ir, MlirOperation op, ThreadBits threads);
+/* Roughly, the cache lines that a warp touches, counted once for each instruction. */
+int64_t access_cost(MlirOperation op, const Layout *layout);
+/* Whether one thread accesses memory for all that hold copies, and must hand them the result. */
+bool access_shares_result(const Ir *ir, MlirOperation op);
+/* Whether an atomic orders other accesses before it, or after it. */
+bool access_releases(MlirOperation op);
+bool access_acquires(MlirOperation op);

@@ -1,0 +1,144 @@
+/* NVIDIA's hooks, and the ones among them that are about threads and take a line or two. */
+#include "lowering/nvidia/nvidia.h"
+#include "lowering/nvidia/ptx.h"
+
+#include <llvm-c/Target.h>
+#include <pthread.h>
+#include <string.h>
+
+enum { ALL_LANES = -1, LAST_LANE = 31, TENSOR_MAP_BYTES = 128, TENSOR_MAP_ALIGNMENT = 64 };
+
+static void register_backend(void) {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+}
+
+static void initialize_backend(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_backend);
+}
+
+static void annotate(const Code *code, LLVMAttributeIndex index, const char *name, const char *value) {
+    LLVMAddAttributeAtIndex(
+        code->function, index,
+        LLVMCreateStringAttribute(code->context, name, strlen(name), value, strlen(value)));
+}
+
+static unsigned attribute_kind(const char *name) {
+    return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+static void declare_kernel(const Code *code, const LaunchPlan *plan) {
+    Arena *arena = code->ir->arena;
+    LLVMSetFunctionCallConv(code->function, LLVMPTXKernelCallConv);
+    annotate(code, LLVMAttributeFunctionIndex, "nvvm.reqntid", arena_printf(arena, "%d", plan->threads));
+    if (code->options->max_registers)
+        annotate(code, LLVMAttributeFunctionIndex, "nvvm.maxnreg",
+                 arena_printf(arena, "%d", code->options->max_registers));
+    for (int i = 0; i < plan->tensor_map_count; i++) {
+        LLVMAttributeIndex index = 1 + code->ir->params.count + i;
+        LLVMTypeRef map = LLVMArrayType2(code_int_type(code, 8), TENSOR_MAP_BYTES);
+        LLVMAddAttributeAtIndex(code->function, index,
+                                LLVMCreateTypeAttribute(code->context, attribute_kind("byval"), map));
+        LLVMAddAttributeAtIndex(
+            code->function, index,
+            LLVMCreateEnumAttribute(code->context, attribute_kind("align"), TENSOR_MAP_ALIGNMENT));
+        annotate(code, index, "nvvm.grid_constant", "");
+    }
+}
+
+static LLVMValueRef special_register(const Code *code, const char *name, int axis) {
+    return code_call(code, arena_printf(code->ir->arena, "llvm.nvvm.read.ptx.sreg.%s.%c", name, 'x' + axis),
+                     code_int_type(code, 32), 0, NULL);
+}
+
+static LLVMValueRef thread_id(const Code *code) {
+    return special_register(code, "tid", 0);
+}
+
+static LLVMValueRef program_id(const Code *code, int axis) {
+    return special_register(code, "ctaid", axis);
+}
+
+static LLVMValueRef program_count(const Code *code, int axis) {
+    return special_register(code, "nctaid", axis);
+}
+
+static void barrier(const Code *code, int number, int threads) {
+    code_call(code,
+              number ? "llvm.nvvm.barrier.cta.sync.aligned.count" : "llvm.nvvm.barrier.cta.sync.aligned.all",
+              code_void_type(code), number ? 2 : 1,
+              (LLVMValueRef[]){code_i32(code, number), code_i32(code, threads)});
+}
+
+static LLVMValueRef shuffle(const Code *code, LLVMValueRef word, LLVMValueRef lane, bool relative) {
+    return code_call(code, relative ? "llvm.nvvm.shfl.sync.bfly.i32" : "llvm.nvvm.shfl.sync.idx.i32",
+                     LLVMTypeOf(word), 4,
+                     (LLVMValueRef[]){code_i32(code, ALL_LANES), word, lane, code_i32(code, LAST_LANE)});
+}
+
+static LLVMValueRef reduce_warp(const Code *code, Opcode opcode, LLVMValueRef word) {
+    static const char *const operations[OP_COUNT] = {
+        [OP_ADDI] = "add",  [OP_ANDI] = "and",  [OP_ORI] = "or",     [OP_XORI] = "xor",
+        [OP_MINSI] = "min", [OP_MAXSI] = "max", [OP_MINUI] = "umin", [OP_MAXUI] = "umax"};
+    if (!(code->target->features & FEATURE_WARP_REDUCE) || !operations[opcode] ||
+        LLVMTypeOf(word) != code_int_type(code, 32))
+        return NULL;
+    return code_call(code, arena_printf(code->ir->arena, "llvm.nvvm.redux.sync.%s", operations[opcode]),
+                     LLVMTypeOf(word), 2, (LLVMValueRef[]){word, code_i32(code, ALL_LANES)});
+}
+
+static void commit_copies(const Code *code) {
+    ptx_plain(code, "cp.async.commit_group;");
+}
+
+static void wait_copies(const Code *code, int pending) {
+    ptx_plain(code, "cp.async.wait_group %d;", pending);
+}
+
+static void fence_async(const Code *code) {
+    ptx_plain(code, "fence.proxy.async.shared::cta;");
+}
+
+static void begin_products(const Code *code) {
+    ptx_plain(code, "wgmma.fence.sync.aligned;");
+}
+
+static void commit_products(const Code *code) {
+    ptx_plain(code, "wgmma.commit_group.sync.aligned;");
+}
+
+static void set_registers(const Code *code, int registers, bool more) {
+    ptx_plain(code, "setmaxnreg.%s.sync.aligned.u32 %d;", more ? "inc" : "dec", registers);
+}
+
+const TargetHooks nvidia_hooks = {
+    .initialize_backend = initialize_backend,
+    .declare_kernel = declare_kernel,
+    .comment = "//",
+    .thread_id = thread_id,
+    .program_id = program_id,
+    .program_count = program_count,
+    .barrier = barrier,
+    .shuffle = shuffle,
+    .reduce_warp = reduce_warp,
+    .load = nvidia_load,
+    .store = nvidia_store,
+    .atomic_vector = nvidia_atomic_vector,
+    .atomic = nvidia_atomic,
+    .fence = nvidia_fence,
+    .load_matrices = nvidia_load_matrices,
+    .store_matrices = nvidia_store_matrices,
+    .copy_async = nvidia_copy_async,
+    .commit_copies = commit_copies,
+    .wait_copies = wait_copies,
+    .fence_async = fence_async,
+    .multiply = nvidia_multiply,
+    .matrix_tile_start = nvidia_matrix_tile_start,
+    .begin_products = begin_products,
+    .commit_products = commit_products,
+    .wait_products = nvidia_wait_products,
+    .set_registers = set_registers,
+};

@@ -1,0 +1,88 @@
+/* Records on each access how wide it can be, for certain and with luck. */
+#include "lowering/analysis/facts.h"
+#include "lowering/analysis/forms.h"
+#include "lowering/hooks.h"
+#include "lowering/layout/access.h"
+#include "lowering/plan/passes.h"
+
+#include <sys/param.h>
+
+typedef struct Analyses {
+    FactTable hoped, proven;
+    FormTable forms;
+} Analyses;
+
+/* Lanes should lie along the smallest step, even where it is not 1. */
+static Bits find_first_bit(const Facts *pointers, int element_bytes) {
+    Bits best = 1;
+    uint64_t smallest = UINT64_MAX;
+    EACH_BIT(bit, pointers->known) {
+        int64_t step = pointers->steps[bits_position(bit)];
+        uint64_t size = step < 0 ? 1 - (uint64_t)step : (uint64_t)step;
+        if (size && size < smallest && size <= 8U * element_bytes) {
+            best = bit;
+            smallest = size;
+        }
+    }
+    return best;
+}
+
+/* A vector must be all elements or all padding. */
+static int unpadded_run(const Shape *shape, Bits first, int limit) {
+    int run = 1;
+    for (; run < limit && (index_all_bits(shape) & first * run); run *= 2) {
+        int axis = index_axis_of(shape, first * run);
+        if (shape->extents[axis] % (2 * index_coordinate(shape, first * run, axis)))
+            break;
+    }
+    return run;
+}
+
+static int aligned_run(const Facts *pointers, Bits first, int element_bytes, int limit) {
+    int run = MIN(limit, facts_run(pointers, first, element_bytes));
+    while (run > 1 && facts_zeros(pointers, first * (run - 1)) < log2_ceil((int64_t)run * element_bytes))
+        run /= 2;
+    return run;
+}
+
+static int constant_run(const FactTable *table, MlirValue mask, Bits first, int limit) {
+    return mask.ptr ? MIN(limit, facts_run(facts_of(table, mask), first, 0)) : limit;
+}
+
+static Access describe(Planner *p, Analyses *analyses, MlirOperation op) {
+    MlirValue pointer = access_pointer(op), mask = access_mask(op);
+    const Facts *hope = facts_of(&analyses->hoped, pointer), *proof = facts_of(&analyses->proven, pointer);
+    Shape shape = ir_shape(pointer);
+    int bytes = ir_pointee_bytes(pointer);
+    bool atomic = ir_opcode(op) == OP_ATOMIC_RMW || ir_opcode(op) == OP_ATOMIC_CAS;
+
+    Access access = {.first = find_first_bit(hope, bytes), .roots = proof->roots};
+    access.run = facts_run(hope, access.first, bytes);
+    access.distinct = facts_run(proof, 1, bytes) >= shape_elements(&shape);
+    int limit = atomic ? p->target->hooks->atomic_vector(p->target, op) : CHUNK_BYTES / bytes;
+    limit = unpadded_run(&shape, access.first, limit);
+    access.vector = aligned_run(proof, access.first, bytes, limit);
+    access.hoped = MAX(access.vector, aligned_run(hope, access.first, bytes, limit));
+
+    int hoped_mask_run = constant_run(&analyses->hoped, mask, access.first, access.hoped);
+    IrBuilder b = ir_before(p->ir, op);
+    /* Bounds are met by most tiles. Any other mask may cut any vector. */
+    if (hoped_mask_run < access.hoped && !form_test_all(&analyses->forms, &b, mask).ptr)
+        access.hoped = hoped_mask_run;
+    access.mask_hoped = hoped_mask_run == access.hoped;
+    access.vector = MIN(access.vector, access.hoped);
+    access.mask_run = constant_run(&analyses->proven, mask, access.first, access.vector);
+    return access;
+}
+
+void plan_accesses(Planner *p) {
+    Analyses analyses = {.hoped = facts_hope(p->ir), .forms = {.ir = p->ir, .forms.arena = p->ir->arena}};
+    analyses.proven = facts_prove(&analyses.hoped);
+    OpList ops = ir_collect(p->ir, p->ir->kernel, OP_NONE);
+    VEC_EACH(op, &ops) {
+        if (!is_access(*op))
+            continue;
+        Access access = describe(p, &analyses, *op);
+        access_record(*op, &access);
+    }
+}

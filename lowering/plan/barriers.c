@@ -1,0 +1,164 @@
+/* Puts a barrier wherever one thread could overtake another: in shared memory, and in global memory that is
+ * reached through the same pointer argument. It tracks the accesses made since the last barrier. */
+#include "lowering/layout/access.h"
+#include "lowering/plan/streams.h"
+
+/* A longer list is merged into one entry, so that time stays linear. */
+enum { MAX_PENDING = 24 };
+
+typedef struct Touch {
+    int64_t begin, end; /* in shared memory */
+    uint64_t roots;     /* in global memory */
+    bool writes;
+    bool adds;       /* an atomic sum whose result is unused, so that the order among such does not matter */
+    MlirValue owned; /* pointers of which each is one thread's alone, or NO_VALUE */
+} Touch;
+
+typedef struct Pending {
+    int count;
+    Touch touches[MAX_PENDING];
+} Pending;
+
+static bool conflict(const Touch *a, const Touch *b) {
+    bool overlap = (a->begin < b->end && b->begin < a->end) || (a->roots & b->roots);
+    return overlap && (a->writes || b->writes) && !(a->adds && b->adds) &&
+           !(a->owned.ptr && ir_same(a->owned, b->owned));
+}
+
+static bool covers(const Touch *a, const Touch *b) {
+    return a->begin <= b->begin && a->end >= b->end && !(b->roots & ~a->roots) && a->writes >= b->writes &&
+           a->adds <= b->adds && (!a->owned.ptr || ir_same(a->owned, b->owned));
+}
+
+/* Returns whether the touch is news. */
+static bool record(Pending *pending, Touch touch) {
+    for (int i = 0; i < pending->count; i++)
+        if (covers(&pending->touches[i], &touch))
+            return false;
+    if (pending->count == MAX_PENDING) {
+        pending->count = 0;
+        touch = (Touch){0, INT64_MAX, UINT64_MAX, true, false, NO_VALUE};
+    }
+    pending->touches[pending->count++] = touch;
+    return true;
+}
+
+static void order_before(Ir *ir, MlirOperation op, Pending *pending, const Touch *touch) {
+    for (int i = 0; i < pending->count; i++) {
+        if (!conflict(&pending->touches[i], touch))
+            continue;
+        IrBuilder b = ir_before(ir, op);
+        ir_emit_effect(&b, OP_BARRIER, 0, NULL);
+        pending->count = 0;
+    }
+}
+
+static Touch shared_touch(MlirOperation home, bool writes) {
+    int64_t offset = ir_int_attr(home, "offset");
+    return (Touch){.begin = offset, .end = offset + ir_int_attr(home, "bytes"), .writes = writes};
+}
+
+static Touch global_touch(const Ir *ir, MlirOperation op) {
+    Access access = access_of(op);
+    MlirValue pointer = access_pointer(op);
+    const Layout *layout = layout_of(ir, pointer);
+    Touch touch = {.roots = access.roots, .writes = ir_has_trait(op, TRAIT_WRITES)};
+    touch.adds = (ir_string_attr_is(op, "kind", "add") || ir_string_attr_is(op, "kind", "fadd")) &&
+                 ir_is_unused(ir_result(op, 0));
+    if (access.distinct && layout && !layout_copy_bits(layout))
+        touch.owned = pointer;
+    return touch;
+}
+
+static void visit_block(Planner *p, MlirBlock block, Pending *pending);
+
+static void visit_access(Planner *p, MlirOperation op, Pending *pending) {
+    Touch touch = global_touch(p->ir, op), before = touch;
+    if (access_releases(op))
+        before.roots = UINT64_MAX;
+    order_before(p->ir, op, pending, &before);
+    if (access_acquires(op))
+        touch = (Touch){.roots = UINT64_MAX, .writes = true};
+    record(pending, touch);
+}
+
+static void visit_shared(Planner *p, MlirOperation op, Pending *pending) {
+    Opcode opcode = ir_opcode(op);
+    for (int i = 0; i < ir_operand_count(op); i++) {
+        if (!is_shared(p->ir, ir_operand(op, i)))
+            continue;
+        MlirOperation home = tile_home(ir_operand(op, i));
+        bool reads = opcode == OP_TILE_LOAD || opcode == OP_MMA || opcode == OP_MMA_WAIT;
+        /* Copies into a ring are ordered by the acquire before them, and are seen to happen at the wait. A
+         * ring of tensor copies has barriers of its own. */
+        bool own_ring = !ir_int_attr(home, "tensor_copies");
+        Touch touch = shared_touch(home, !reads);
+        if ((reads && opcode != OP_MMA_WAIT) || opcode == OP_TILE_STORE ||
+            (opcode == OP_RING_ACQUIRE && own_ring))
+            order_before(p->ir, op, pending, &touch);
+        if (reads || opcode == OP_TILE_STORE || (opcode == OP_RING_WAIT && own_ring))
+            record(pending, touch);
+    }
+}
+
+static bool merge(Pending *into, const Pending *from, MlirOperation loop) {
+    bool grew = false;
+    for (int i = 0; i < from->count; i++) {
+        Touch touch = from->touches[i];
+        /* In the next pass, the same value is other addresses. */
+        if (loop.ptr && touch.owned.ptr && ir_defined_inside(touch.owned, loop))
+            touch.owned = NO_VALUE;
+        grew |= record(into, touch);
+    }
+    return grew;
+}
+
+static void visit_loop(Planner *p, MlirOperation loop, Pending *pending) {
+    Pending entry = *pending, state;
+    do {
+        *pending = state = entry;
+        visit_block(p, ir_body(loop, 0), &state);
+        if (ir_opcode(loop) == OP_WHILE) {
+            *pending = state;
+            visit_block(p, ir_body(loop, 1), &state);
+        }
+    } while (merge(&entry, &state, loop));
+}
+
+static void visit_branch(Planner *p, MlirOperation op, Pending *pending) {
+    Pending other = *pending;
+    visit_block(p, ir_body(op, 0), pending);
+    visit_block(p, ir_body(op, 1), &other);
+    merge(pending, &other, NO_OP);
+}
+
+static void visit(Planner *p, MlirOperation op, Pending *pending) {
+    switch (ir_opcode(op)) {
+    case OP_FOR:
+    case OP_WHILE: visit_loop(p, op, pending); return;
+    case OP_IF: visit_branch(p, op, pending); return;
+    case OP_WARP_LOOP: visit_block(p, ir_body(op, 0), pending); return;
+    case OP_WARP_GROUP: visit_block(p, ir_body(op, 0), &(Pending){0}); return;
+    case OP_BARRIER: pending->count = 0; return;
+    case OP_TILE_ALLOC:
+    case OP_RING_ALLOC: return;
+    default: break;
+    }
+    if (is_access(op))
+        visit_access(p, op, pending);
+    visit_shared(p, op, pending);
+    if (ir_has_attr(op, "bytes")) {
+        Touch scratch = shared_touch(op, true);
+        order_before(p->ir, op, pending, &scratch);
+        *pending = (Pending){1, {shared_touch(op, false)}};
+    }
+}
+
+static void visit_block(Planner *p, MlirBlock block, Pending *pending) {
+    IR_EACH_OP(op, block)
+        visit(p, op, pending);
+}
+
+void plan_barriers(Planner *p) {
+    visit_block(p, ir_body(p->ir->kernel, 0), &(Pending){0});
+}

@@ -1,0 +1,268 @@
+/* Matrix products and memory accesses are anchors, with layouts of their own. From each in turn, the
+ * weightiest first, the layout floods along every edge that can keep it, until it meets a block that already
+ * has one or an access that it would slow down. Conversions fall on those borders. */
+#include "lowering/plan/layout_choice.h"
+
+#include "lowering/layout/access.h"
+#include "lowering/layout/matrix.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { BARRIER_COST = 16, PASSES_BITS = 3, DEEPEST_WEIGHED = 6, DEFAULT_VECTOR = 4 };
+
+typedef struct Flood {
+    LayoutChoice *choice;
+    Planner *planner;
+    Table visited;   /* (free value, layout) */
+    ValueList queue; /* blocks whose users have yet to hear of their layouts */
+    OpList settled;  /* ops whose operands have yet to */
+} Flood;
+
+bool needs_layout(const Ir *ir, MlirValue value) {
+    return ir_is_block(value) && !tile_of(ir, value);
+}
+
+const Layout *default_layout(const Planner *p, MlirValue value) {
+    Shape shape = ir_shape(value);
+    int share = 1 << MAX(0, index_bit_count(&shape) - p->threads.lanes - p->threads.warps);
+    return layout_blocked(p->ir, &shape, p->threads, 1, MIN(share, DEFAULT_VECTOR));
+}
+
+/* Whether the op's operand goes through shared memory whatever its layout. */
+static bool takes_any_layout(MlirOperation op, int index) {
+    Linear map;
+    switch (ir_opcode(op)) {
+    case OP_GATHER: return index == 0;
+    case OP_RESHAPE: return !index_source_map(op, &map);
+    default: return false;
+    }
+}
+
+/* Whether the op works in its operands' layout, and its results have another or none. */
+static bool works_on_operands(MlirOperation op) {
+    Opcode opcode = ir_opcode(op);
+    return opcode == OP_REDUCE || opcode == OP_HISTOGRAM || opcode == OP_UNSPLAT || !ir_result_count(op);
+}
+
+static bool rearranges(MlirOperation op) {
+    return ir_has_trait(op, TRAIT_VIEW) || ir_opcode(op) == OP_JOIN || ir_opcode(op) == OP_SPLIT;
+}
+
+/* Through a view, a join, a split or a reduction. */
+static const Layout *across(Ir *ir, MlirOperation op, const Layout *layout, bool forwards) {
+    Linear map;
+    index_source_map(op, &map);
+    if (forwards)
+        map = linear_transpose(&map, index_bit_count(&layout->shape));
+    Shape shape = ir_shape(forwards ? ir_result(op, 0) : ir_operand(op, 0));
+    return layout_mapped(ir, layout, &map, &shape);
+}
+
+const Layout *operand_layout(const Planner *p, MlirOperation op, int index, const Layout *layout) {
+    if (takes_any_layout(op, index))
+        return NULL;
+    if (ir_opcode(op) == OP_MMA && index != MATRIX_C) {
+        Shape shape = ir_shape(ir_operand(op, index));
+        return matrix_operand_layout(p->ir, matrix_instruction_of(p->target, op), layout, index, &shape);
+    }
+    return rearranges(op) ? across(p->ir, op, layout, false) : layout;
+}
+
+static void assign(Flood *f, MlirValue value, const Layout *layout) {
+    if (!needs_layout(f->planner->ir, value) || table_get(&f->choice->of_values, value.ptr))
+        return;
+    table_set(&f->choice->of_values, value.ptr, layout);
+    VEC_PUSH(f->planner->ir->arena, &f->queue, value);
+}
+
+static ThreadBits threads_at(const Planner *p, MlirOperation op) {
+    ThreadBits threads = p->threads;
+    if (ir_opcode(ir_parent(op)) == OP_WARP_LOOP)
+        threads.warps += log2_ceil(ir_int_attr(ir_parent(op), "passes"));
+    return threads;
+}
+
+/* An access takes another layout if that costs less than converting to its own. */
+static bool accepts(const Planner *p, MlirOperation op, const Layout *layout) {
+    if (!is_access(op))
+        return true;
+    const Layout *best = access_best_layout(p->ir, op, threads_at(p, op));
+    int64_t warp_bytes = ((int64_t)best->count + layout->count) * ir_pointee_bytes(access_pointer(op))
+                         << layout->lane_bits;
+    int64_t conversion = ir_opcode(op) == OP_TILE_COPY ? 0 : warp_bytes / MAX_SWIZZLE_BYTES + BARRIER_COST;
+    return access_cost(op, layout) <= access_cost(op, best) + conversion;
+}
+
+static void want(Flood *f, MlirValue value, const Layout *layout);
+
+static void want_operands(Flood *f, MlirOperation op, const Layout *layout) {
+    for (int i = 0; i < ir_operand_count(op); i++)
+        if (needs_layout(f->planner->ir, ir_operand(op, i)))
+            want(f, ir_operand(op, i), operand_layout(f->planner, op, i, layout));
+}
+
+static void settle(Flood *f, MlirOperation op, const Layout *layout) {
+    if (table_get(&f->choice->of_ops, op.ptr) || !accepts(f->planner, op, layout))
+        return;
+    table_set(&f->choice->of_ops, op.ptr, layout);
+    for (int i = 0; i < ir_result_count(op) && ir_opcode(op) != OP_HISTOGRAM; i++)
+        if (ir_is_block(ir_result(op, i)))
+            assign(f, ir_result(op, i),
+                   ir_opcode(op) == OP_REDUCE ? across(f->planner->ir, op, layout, true) : layout);
+    VEC_PUSH(f->planner->ir->arena, &f->settled, op);
+}
+
+/* Results and arguments of control flow, the sums that a wait passes on, and a histogram's bins. */
+static bool stands_alone(MlirValue value) {
+    MlirOperation op = ir_definer(value);
+    return !op.ptr || ir_has_trait(op, TRAIT_NESTED) || ir_opcode(op) == OP_MMA_WAIT ||
+           ir_opcode(op) == OP_HISTOGRAM;
+}
+
+static void want(Flood *f, MlirValue value, const Layout *layout) {
+    const void *key[] = {value.ptr, layout};
+    if (!layout)
+        return;
+    if (is_free(&f->choice->free_values, value)) {
+        if (table_find(&f->visited, (const void *)key, sizeof key))
+            return;
+        table_insert(&f->visited, (const void *)key, sizeof key, f);
+        want_operands(f, ir_definer(value), layout);
+    } else if (stands_alone(value)) {
+        assign(f, value, layout);
+    } else if (!works_on_operands(ir_definer(value))) {
+        settle(f, ir_definer(value), layout);
+    }
+}
+
+static void spread_to_user(Flood *f, Use use, const Layout *layout) {
+    MlirValue targets[2];
+    int count = ir_flow_targets(use, targets);
+    Opcode opcode = ir_opcode(use.op);
+    if (opcode == OP_MMA_WAIT)
+        targets[count++] = ir_result(use.op, use.index);
+    for (int i = 0; i < count; i++)
+        assign(f, targets[i], layout);
+    if (count || opcode == OP_BROADCAST || takes_any_layout(use.op, use.index))
+        return;
+    settle(f, use.op, rearranges(use.op) ? across(f->planner->ir, use.op, layout, true) : layout);
+}
+
+static void spread(Flood *f, MlirValue value) {
+    const Layout *layout = table_get(&f->choice->of_values, value.ptr);
+    Use sources[2];
+    for (int i = ir_flow_sources(value, sources) - 1; i >= 0; i--) {
+        spread_to_user(f, sources[i], layout);
+        want(f, ir_operand(sources[i].op, sources[i].index), layout);
+    }
+    IR_EACH_USE(use, value)
+        spread_to_user(f, (Use){mlirOpOperandGetOwner(use), (int)mlirOpOperandGetOperandNumber(use)}, layout);
+}
+
+static void flood(Flood *f) {
+    while (f->queue.count || f->settled.count) {
+        if (f->queue.count) {
+            spread(f, f->queue.items[--f->queue.count]);
+        } else {
+            MlirOperation op = f->settled.items[--f->settled.count];
+            want_operands(f, op, table_get(&f->choice->of_ops, op.ptr));
+        }
+    }
+}
+
+/* A sum that is in flight cannot be converted, so the layout goes at once to wherever it is passed on. */
+static void settle_product(Flood *f, MlirOperation mma) {
+    Planner *p = f->planner;
+    MlirValue sum = ir_result(mma, 0);
+    Shape shape = ir_shape(sum);
+    settle(f, mma,
+           matrix_accumulator_layout(p->ir, matrix_instruction_of(p->target, mma), &shape, p->threads,
+                                     ir_int_attr(mma, "whole_rows")));
+    IR_EACH_USE(use, sum) {
+        Use next = {mlirOpOperandGetOwner(use), (int)mlirOpOperandGetOperandNumber(use)};
+        if (ir_opcode(next.op) == OP_YIELD || ir_opcode(next.op) == OP_MMA_WAIT)
+            spread_to_user(f, next, table_get(&f->choice->of_values, sum.ptr));
+    }
+}
+
+/* An op to settle, or a value that stands alone. */
+typedef struct Seed {
+    MlirOperation op;
+    MlirValue value;
+    int64_t weight;
+    int position;
+} Seed;
+
+typedef VEC(Seed) Seeds;
+
+static int heavier_first(const void *left, const void *right) {
+    const Seed *a = left, *b = right;
+    return a->weight != b->weight ? (a->weight < b->weight ? 1 : -1) : a->position - b->position;
+}
+
+/* Accesses come before all else: by their size and how often they run, and then the contiguous and the wide.
+ */
+static void add_seed(Flood *f, Seeds *seeds, MlirOperation op, MlirValue value) {
+    Shape shape = ir_shape(value);
+    int64_t weight = shape_elements(&shape);
+    if (op.ptr && is_access(op)) {
+        Access access = access_of(op);
+        weight <<= PASSES_BITS * MIN(ir_loop_depth(op), DEEPEST_WEIGHED);
+        weight = (weight * 64 +
+                  (access.run > 1 ? 16 + ir_pointee_bytes(access_pointer(op)) * 2 + (access.hoped > 1) : 0)) +
+                 (1LL << 60);
+    }
+    VEC_PUSH(f->planner->ir->arena, seeds, {op, value, weight, seeds->count});
+}
+
+static MlirValue working_block(const Ir *ir, MlirOperation op) {
+    if (!works_on_operands(op))
+        return ir_result(op, 0);
+    for (int i = 0; i < ir_operand_count(op); i++)
+        if (needs_layout(ir, ir_operand(op, i)))
+            return ir_operand(op, i);
+    return NO_VALUE;
+}
+
+static void add_seeds(Flood *f, Seeds *seeds, MlirOperation op) {
+    Ir *ir = f->planner->ir;
+    for (int i = 0; i < ir_result_count(op); i++)
+        if (stands_alone(ir_result(op, i)) && needs_layout(ir, ir_result(op, i)))
+            add_seed(f, seeds, NO_OP, ir_result(op, i));
+    for (int i = 0; ir_opcode(op) == OP_WHILE && i < ir_operand_count(op); i++)
+        if (needs_layout(ir, ir_operand(op, i)))
+            add_seed(f, seeds, NO_OP, ir_argument(ir_body(op, 0), i));
+    if (ir_has_trait(op, TRAIT_NESTED | TRAIT_TERMINATOR) || ir_opcode(op) == OP_MMA_WAIT)
+        return;
+    MlirValue block = working_block(ir, op);
+    if (block.ptr && needs_layout(ir, block) &&
+        (works_on_operands(op) || !is_free(&f->choice->free_values, block)))
+        add_seed(f, seeds, op, block);
+}
+
+LayoutChoice choose_layouts(Planner *p) {
+    Ir *ir = p->ir;
+    LayoutChoice choice = {p, free_values(ir), {.arena = ir->arena}, {.arena = ir->arena}};
+    Flood f = {.choice = &choice, .planner = p, .visited.arena = ir->arena};
+    Seeds seeds = {0};
+    OpList ops = ir_collect(ir, ir->kernel, OP_NONE);
+    VEC_EACH(op, &ops) {
+        add_seeds(&f, &seeds, *op);
+        if (ir_opcode(*op) == OP_MMA)
+            settle_product(&f, *op);
+    }
+    flood(&f);
+    if (seeds.count)
+        qsort(seeds.items, seeds.count, sizeof *seeds.items, heavier_first);
+    VEC_EACH(seed, &seeds) {
+        if (!seed->op.ptr)
+            assign(&f, seed->value, default_layout(p, seed->value));
+        else if (!table_get(&choice.of_ops, seed->op.ptr))
+            settle(&f, seed->op,
+                   is_access(seed->op) ? access_best_layout(ir, seed->op, threads_at(p, seed->op))
+                                       : default_layout(p, seed->value));
+        flood(&f);
+    }
+    return choice;
+}

@@ -1,0 +1,214 @@
+#include "lowering/plan/streams.h"
+
+#include "lowering/layout/access.h"
+#include "lowering/layout/matrix.h"
+
+#include <mlir-c/BuiltinTypes.h>
+#include <sys/param.h>
+
+enum { SMALLEST_COPY_BYTES = 4 };
+
+int stream_stages(const Planner *p, MlirOperation loop) {
+    bool multiplies = false;
+    IR_EACH_OP(op, ir_body(loop, 0)) {
+        if (ir_contains(op, OP_FOR) || ir_contains(op, OP_WHILE))
+            return 1;
+        multiplies |= ir_opcode(op) == OP_MMA;
+    }
+    int asked = ir_has_attr(loop, "tt.num_stages") ? (int)ir_int_attr(loop, "tt.num_stages")
+                : multiplies                       ? p->options->num_stages
+                                                   : 1;
+    return MAX(1, MIN(asked, p->stage_limit));
+}
+
+bool reads_can_move(Ir *ir, MlirOperation scope, uint64_t roots) {
+    OpList ops = ir_collect(ir, scope, OP_NONE);
+    VEC_EACH(op, &ops) {
+        if (ir_opcode(*op) == OP_BARRIER || ir_int_attr(*op, "volatile"))
+            return false;
+        if (is_access(*op) && ir_has_trait(*op, TRAIT_WRITES) &&
+            ((access_of(*op).roots & roots) || access_acquires(*op)))
+            return false;
+    }
+    return true;
+}
+
+static bool can_run_ahead(Ir *ir, MlirOperation op, uint64_t *roots) {
+    OpList ops = ir_collect(ir, op, OP_NONE);
+    VEC_PUSH(ir->arena, &ops, op);
+    VEC_EACH(inner, &ops) {
+        if (ir_opcode(*inner) == OP_LOAD)
+            *roots |= access_of(*inner).roots;
+        else if (!ir_has_trait(*inner, TRAIT_PURE | TRAIT_NESTED | TRAIT_TERMINATOR))
+            return false;
+    }
+    return true;
+}
+
+bool stream_slice(const Planner *p, MlirOperation loop, const Stream *stream, Slice *slice) {
+    MlirBlock body = ir_body(loop, 0);
+    for (int i = 0; i < MIN(2, ir_operand_count(stream->load)); i++)
+        ir_slice_add(slice, ir_operand(stream->load, i));
+    for (int before = -1, carried = 0; carried > before;) {
+        before = carried;
+        carried = 0;
+        for (int i = 1; i < ir_argument_count(body); i++) {
+            if (!ir_slice_has(slice, ir_argument(body, i).ptr))
+                continue;
+            ir_slice_add(slice, ir_operand(ir_terminator(loop, 0), i - 1));
+            carried++;
+        }
+    }
+    uint64_t roots = access_of(stream->load).roots;
+    IR_EACH_OP(op, body)
+        if (ir_slice_has(slice, op.ptr) && !can_run_ahead(p->ir, op, &roots))
+            return false;
+    return reads_can_move(p->ir, loop, roots);
+}
+
+static bool describe_stream(Planner *p, MlirOperation load, Stream *stream) {
+    MlirValue value = ir_result(load, 0);
+    Shape shape = ir_shape(value);
+    if (!shape.rank || shape.rank > TILE_MAX_RANK ||
+        (ir_operand_count(load) > 1 && !ir_is_zero(ir_operand(load, 2))))
+        return false;
+    Access access = access_of(load);
+    int axis = index_axis_of(&shape, access.first), bytes = scalar_bytes(ir_scalar(value));
+    *stream = (Stream){.load = load};
+    IR_EACH_USE(use, value) {
+        MlirOperation user = mlirOpOperandGetOwner(use);
+        const Tile *tile = ir_opcode(user) == OP_TILE_STORE ? tile_of(p->ir, ir_operand(user, 0)) : NULL;
+        if (tile && (tile->inner_axis == axis || access.run == 1))
+            *stream = (Stream){load, user, tile};
+    }
+    if (stream->tile)
+        return true;
+    /* Anything else is worth the trip through shared memory only if the copy is asynchronous, and large. */
+    int64_t least_bytes = (int64_t)SMALLEST_COPY_BYTES << (p->threads.lanes + p->threads.warps);
+    if (axis < shape.rank - 2 || access.hoped * bytes < SMALLEST_COPY_BYTES ||
+        shape_elements(&shape) * bytes < least_bytes || shape.extents[axis] * bytes < 2 * CHUNK_BYTES)
+        return false;
+    stream->tile = tile_get(p->ir, &shape, &shape, bytes, axis, MAX_SWIZZLE_BYTES);
+    return true;
+}
+
+Streams streams_find(Planner *p, MlirOperation loop) {
+    Streams candidates = {0}, streams = {0};
+    Slice needed = ir_slice(p->ir, ir_body(loop, 0));
+    IR_EACH_OP(op, ir_body(loop, 0)) {
+        Stream stream;
+        Slice own = ir_slice(p->ir, ir_body(loop, 0));
+        if (ir_opcode(op) != OP_LOAD || !describe_stream(p, op, &stream) ||
+            !stream_slice(p, loop, &stream, &own))
+            continue;
+        stream_slice(p, loop, &stream, &needed);
+        VEC_PUSH(p->ir->arena, &candidates, stream);
+    }
+    /* A load that gives another's addresses must be done by the time that one starts. */
+    VEC_EACH(stream, &candidates)
+        if (!ir_slice_has(&needed, stream->load.ptr))
+            VEC_PUSH(p->ir->arena, &streams, *stream);
+    return streams;
+}
+
+MlirValue ring_create(Planner *p, IrBuilder *b, const Streams *streams, int stages) {
+    int stage_bytes = 0;
+    VEC_EACH(stream, streams)
+        stage_bytes += round_up(stream->tile->bytes, TILE_ALIGNMENT);
+    MlirType type = mlirOpaqueTypeGet(p->ir->context, ir_string_ref("tt"), ir_string_ref("ring"));
+    MlirOperation ring = ir_emit_op(b, OP_RING_ALLOC, type, 0, NULL);
+    ir_set_int_attr(ring, "stages", stages);
+    ir_set_int_attr(ring, "stage_bytes", stage_bytes);
+    p->deepest_ring = MAX(p->deepest_ring, stages);
+    return ir_result(ring, 0);
+}
+
+MlirOperation ring_stage(IrBuilder *b, Opcode opcode, MlirValue ring, const Streams *streams) {
+    MlirType *types = ARENA_NEW(b->ir->arena, MlirType, streams->count);
+    for (int i = 0; i < streams->count; i++)
+        types[i] = tile_type(streams->items[i].tile, ir_type(ir_result(streams->items[i].load, 0)));
+    return ir_create(b, &(OpSpec){opcode, &ring, 1, types, streams->count, NULL, 0});
+}
+
+void streams_redirect(Ir *ir, const Streams *streams, MlirOperation wait) {
+    for (int i = 0; i < streams->count; i++) {
+        const Stream *stream = &streams->items[i];
+        MlirValue tile = ir_result(wait, i), value = ir_result(stream->load, 0);
+        if (stream->store.ptr) {
+            if (ir_int_attr(stream->store, "fence"))
+                ir_set_int_attr(wait, "fence", true);
+            mlirValueReplaceAllUsesOfWith(ir_operand(stream->store, 0), tile);
+            mlirOperationDestroy(stream->store);
+        }
+        IrBuilder b = ir_before(ir, stream->load);
+        if (!ir_is_unused(value))
+            mlirValueReplaceAllUsesOfWith(value, ir_emit(&b, OP_TILE_LOAD, ir_type(value), 1, &tile));
+    }
+}
+
+MlirOperation tile_home(MlirValue tile) {
+    MlirOperation op = ir_definer(tile);
+    return ir_operand_count(op) ? tile_home(ir_operand(op, 0)) : op;
+}
+
+/* Whether the product only adds to a sum that the loop carries, from tiles that outlive the pass. */
+static bool can_stay_in_flight(Planner *p, MlirOperation loop, MlirOperation mma) {
+    for (MatrixOperand operand = MATRIX_A; operand <= MATRIX_B; operand++)
+        if (!tile_of(p->ir, ir_operand(mma, operand)) ||
+            ir_is_inside(tile_home(ir_operand(mma, operand)), loop))
+            return false;
+    MlirValue first = ir_operand(mma, MATRIX_C);
+    while (ir_definer_opcode(first) == OP_MMA_WAIT && ir_only_user(first).ptr &&
+           ir_defined_inside(first, loop))
+        first = ir_operand(ir_definer(ir_operand(ir_definer(first), 0)), MATRIX_C);
+    if (ir_owner(first).ptr != loop.ptr || !ir_only_user(first).ptr)
+        return false;
+    MlirValue sum = ir_result(ir_only_user(ir_result(mma, 0)), 0);
+    MlirOperation next = ir_only_user(sum);
+    if (next.ptr == ir_terminator(loop, 0).ptr)
+        return ir_same(ir_operand(next, ir_position(first) - 1), sum);
+    return matrix_is_async(p->target, next) && ir_same(ir_operand(next, MATRIX_C), sum) &&
+           ir_int_attr(next, "whole_rows") == ir_int_attr(mma, "whole_rows");
+}
+
+MlirOperation keep_in_flight(Planner *p, MlirOperation loop) {
+    Ir *ir = p->ir;
+    OpList products = ir_collect(ir, loop, OP_MMA);
+    VEC_EACH(mma, &products)
+        if (!matrix_is_async(p->target, *mma) || ir_parent(*mma).ptr != loop.ptr ||
+            !can_stay_in_flight(p, loop, *mma))
+            return NO_OP;
+    if (!products.count)
+        return NO_OP;
+    ValueList memory = {0}, sums = {0};
+    VEC(MlirType) types = {0};
+    VEC_EACH(mma, &products) {
+        ir_replace(ir_only_user(ir_result(*mma, 0)), ir_result(*mma, 0));
+        for (MatrixOperand operand = MATRIX_A; operand <= MATRIX_B; operand++)
+            VEC_PUSH(ir->arena, &memory, ir_result(tile_home(ir_operand(*mma, operand)), 0));
+    }
+    MlirOperation yield = ir_terminator(loop, 0);
+    for (int i = 0; i < ir_result_count(loop); i++) {
+        if (ir_definer_opcode(ir_operand(yield, i)) != OP_MMA ||
+            !ir_defined_inside(ir_operand(yield, i), loop))
+            continue;
+        VEC_PUSH(ir->arena, &sums, ir_result(loop, i));
+        VEC_PUSH(ir->arena, &types, ir_type(ir_result(loop, i)));
+    }
+    VEC_EACH(value, &memory)
+        VEC_PUSH(ir->arena, &sums, *value);
+    IrBuilder b = ir_after(ir, loop);
+    MlirOperation last =
+        ir_create(&b, &(OpSpec){OP_MMA_WAIT, sums.items, sums.count, types.items, types.count, NULL, 0});
+    ir_set_int_attr(last, "pending", 0);
+    for (int i = 0; i < types.count; i++)
+        mlirValueReplaceAllUsesExcept(sums.items[i], ir_result(last, i), 1, &last);
+    b = ir_before(ir, yield);
+    MlirOperation wait = ir_emit_effect(&b, OP_MMA_WAIT, memory.count, memory.items);
+    ir_set_int_attr(wait, "pending", products.count);
+    return wait;
+}
+
+bool is_shared(const Ir *ir, MlirValue value) {
+    return tile_of(ir, value) || ir_definer_opcode(value) == OP_RING_ALLOC;
+}

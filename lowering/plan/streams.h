@@ -1,0 +1,37 @@
+/* What the two kinds of pipeline share: finding the loads of a loop that can run ahead of it, and reading
+ * them from a ring instead. */
+#pragma once
+
+#include "lowering/plan/passes.h"
+
+/* A load that happens once in each pass of a loop. */
+typedef struct Stream {
+    MlirOperation load;
+    MlirOperation store; /* the tt.tile_store that it feeds and can stand in for, or null */
+    const Tile *tile;
+} Stream;
+
+typedef VEC(Stream) Streams;
+
+/* How many stages the loop's rings should have; 1 for none. */
+int stream_stages(const Planner *p, MlirOperation loop);
+Streams streams_find(Planner *p, MlirOperation loop);
+/* Adds what the stream's address needs, and what the loop must carry for that. Fails if it cannot run ahead.
+ */
+bool stream_slice(const Planner *p, MlirOperation loop, const Stream *stream, Slice *slice);
+/* Whether reads through `roots` may move across everything in `scope`. */
+bool reads_can_move(Ir *ir, MlirOperation scope, uint64_t roots);
+
+MlirValue ring_create(Planner *p, IrBuilder *b, const Streams *streams, int stages);
+/* A tt.ring_acquire or tt.ring_wait, with a tile for each stream. */
+MlirOperation ring_stage(IrBuilder *b, Opcode opcode, MlirValue ring, const Streams *streams);
+/* Makes the users of each stream read the tiles that `wait` gives. The loads are left dead. */
+void streams_redirect(Ir *ir, const Streams *streams, MlirOperation wait);
+/* Whether the value is a tile or a ring. */
+bool is_shared(const Ir *ir, MlirValue value);
+/* The tt.tile_alloc or tt.ring_alloc whose memory a tile or a ring lies in. */
+MlirOperation tile_home(MlirValue tile);
+
+/* Lets the loop's matrix products run on into the next pass, if only their successors need the results.
+ * Returns the wait, at the end of the body, after which the previous pass's tiles are free; or null. */
+MlirOperation keep_in_flight(Planner *p, MlirOperation loop);
