@@ -77,7 +77,7 @@ double array_value(const Array *array, size_t index) {
                                : (double)bits;
 }
 
-inline uint64_t element_bits(const ElementType *type, double value) {
+uint64_t element_bits(const ElementType *type, double value) {
     if (type->kind == 'f')
         return narrow_float_bits(type->scalar, value);
     return type->kind == 'b' ? value != 0 : (uint64_t)llrint(value);
@@ -104,24 +104,44 @@ static double next_unit(uint64_t *state) {
     return ((double)(next_random(state) >> 12) + 0.5) * 0x1p-52;
 }
 
-/* Box-Muller is slow, so it only fills a pool. With 0.6^2 + 0.8^2 = 1, such a mix of two draws from the pool
- * is normal again, and can take billions of values. */
-static void fill_normal(Array *array, uint64_t state, double scale) {
-    enum { POOL = 1 << 15 };
-    float pool[POOL];
+enum { POOL = 1 << 15 };
+
+/* Box-Muller is slow, so it only fills a pool. */
+static void fill_pool(float pool[POOL], uint64_t *state, double scale) {
     for (int i = 0; i < POOL; i += 2) {
-        double radius = sqrt(-2 * log(next_unit(&state)));
-        pool[i] = (float)(scale * radius * cos(2 * M_PI * next_unit(&state)));
+        double radius = sqrt(-2 * log(next_unit(state)));
+        pool[i] = (float)(scale * radius * cos(2 * M_PI * next_unit(state)));
         pool[i + 1] = -pool[i];
     }
-    Array local = *array; /* which no store can alias */
-    const ElementType type = *array->type;
-    local.type = &type;
-    for (size_t i = 0; i < local.count; i++) {
-        uint64_t random = next_random(&state);
-        double value = 0.6 * pool[random % POOL] + 0.8 * pool[(random >> 32) % POOL];
-        set_bits(&local, i,
-                 type.kind == 'b' ? value > 0 : element_bits(&type, type.kind == 'u' ? fabs(value) : value));
+}
+
+/* With 0.6^2 + 0.8^2 = 1, this mix of two draws is normal again, and can take a billion values. */
+static inline double next_normal(const float pool[POOL], uint64_t *state) {
+    uint64_t random = next_random(state);
+    return 0.6 * pool[random % POOL] + 0.8 * pool[(random >> 32) % POOL];
+}
+
+static uint64_t normal_bits(const ElementType *type, double value) {
+    return type->kind == 'b' ? value > 0 : element_bits(type, type->kind == 'u' ? fabs(value) : value);
+}
+
+/* A type with few values draws from a pool that is rounded already. */
+static void fill_normal(Array *array, uint64_t state, double scale) {
+    const ElementType *type = array->type;
+    float pool[POOL];
+    fill_pool(pool, &state, scale);
+    if (type->scalar == SCALAR_F32) {
+        for (float *at = array->data, *end = at + array->count; at < end; at++)
+            *at = (float)next_normal(pool, &state);
+    } else if (type->bytes <= 2) {
+        uint16_t rounded[POOL];
+        for (int i = 0; i < POOL; i++)
+            rounded[i] = normal_bits(type, pool[i]);
+        for (size_t i = 0; i < array->count; i++)
+            set_bits(array, i, rounded[next_random(&state) % POOL]);
+    } else {
+        for (size_t i = 0; i < array->count; i++)
+            set_bits(array, i, normal_bits(type, next_normal(pool, &state)));
     }
 }
 
