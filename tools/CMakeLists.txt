@@ -2,7 +2,6 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(tcc-kernel ${sources})
 target_link_libraries(tcc-kernel PRIVATE tcc_bench tcc_support)
 set_target_properties(tcc-kernel PROPERTIES INSTALL_RPATH "$ORIGIN/../lib" BUILD_WITH_INSTALL_RPATH ON)
-target_link_options(tcc-kernel PRIVATE LINKER:--allow-shlib-undefined)
 
 set(embedded lowering/launch_plan.h lowering/launch_plan.c runtime/cuda/api.h runtime/cuda/launch.h
     tools/launcher.c.in)
