@@ -7,6 +7,7 @@
 enum {
     HANDLER_STACK_BYTES = 128 << 10,
     SPILL_SLOT_BYTES = 16,
+    BLOCK_LENGTH = 128,
     MAX_STACK_BYTES = 64 << 20,
 };
 
@@ -229,6 +230,49 @@ static bool rewrite_function(Rewriter *rewriter, LLVMValueRef function, Arena *s
     return true;
 }
 
+static bool stays_at_top(LLVMValueRef instruction) {
+    return LLVMIsAPHINode(instruction) || LLVMIsAAllocaInst(instruction);
+}
+
+static bool is_long(LLVMBasicBlockRef block) {
+    int count = 0;
+    for (LLVMValueRef each = LLVMGetFirstInstruction(block); each && count <= BLOCK_LENGTH;
+         each = LLVMGetNextInstruction(each))
+        count += !stays_at_top(each);
+    return count > BLOCK_LENGTH;
+}
+
+/* Code generation takes time that is quadratic in a block's length. The block keeps only its terminator, so
+ * that its successors' phis stay true, and the rest moves to a chain of short blocks before it. */
+static void split_block(const Rewriter *rewriter, LLVMBasicBlockRef block) {
+    LLVMBuilderRef builder = rewriter->builder;
+    LLVMValueRef terminator = LLVMGetBasicBlockTerminator(block);
+    LLVMInstructionRemoveFromParent(terminator);
+    LLVMBasicBlockRef part = LLVMInsertBasicBlockInContext(rewriter->context, block, "");
+    LLVMReplaceAllUsesWith(LLVMBasicBlockAsValue(block), LLVMBasicBlockAsValue(part));
+    LLVMPositionBuilderAtEnd(builder, part);
+    int count = 0;
+    for (LLVMValueRef each; (each = LLVMGetFirstInstruction(block));) {
+        LLVMInstructionRemoveFromParent(each);
+        LLVMInsertIntoBuilder(builder, each);
+        if (!stays_at_top(each) && ++count % BLOCK_LENGTH == 0) {
+            part = LLVMInsertBasicBlockInContext(rewriter->context, block, "");
+            LLVMBuildBr(builder, part);
+            LLVMPositionBuilderAtEnd(builder, part);
+        }
+    }
+    LLVMBuildBr(builder, block);
+    LLVMPositionBuilderAtEnd(builder, block);
+    LLVMInsertIntoBuilder(builder, terminator);
+}
+
+static void split_long_blocks(const Rewriter *rewriter, LLVMValueRef function) {
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+         block = LLVMGetNextBasicBlock(block))
+        if (is_long(block))
+            split_block(rewriter, block);
+}
+
 /* Unoptimised code may give every value stack slots of its own. */
 static uint64_t bound_stack_use(const Rewriter *rewriter, LLVMValueRef instruction) {
     LLVMTargetDataRef layout = LLVMGetModuleDataLayout(rewriter->module);
@@ -255,6 +299,7 @@ bool sim_rewrite_functions(Rewriter *rewriter) {
             continue;
         if (!rewrite_function(rewriter, each, rewriter->scratch))
             return false;
+        split_long_blocks(rewriter, each);
         stack_bytes += bound_frame_size(rewriter, each);
     }
     if (stack_bytes > MAX_STACK_BYTES)

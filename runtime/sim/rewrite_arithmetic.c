@@ -83,6 +83,10 @@ static LLVMValueRef rewrite_intrinsic(const Rewriter *rewriter) {
     LLVMValueRef call = rewriter->instruction;
     const char *name = sim_value_name(LLVMGetCalledValue(call));
     LLVMTypeRef type = LLVMTypeOf(call);
+    /* The host's code generator lacks this for vectors of narrow floats, and it changes only a NaN's payload.
+     */
+    if (sim_starts_with(name, "llvm.canonicalize."))
+        return LLVMGetOperand(call, 0);
     bool is_minimum = sim_starts_with(name, "llvm.minnum.");
     if (is_minimum || sim_starts_with(name, "llvm.maxnum.")) {
         /* These put -0 below +0, as a GPU does. */
