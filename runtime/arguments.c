@@ -13,6 +13,11 @@ static const char *spell(tcc_source *source, Dtype dtype) {
     return dtype_spelling(&source->handle.arena, dtype);
 }
 
+/* What holds for any argument: a pointer is aligned to its element. */
+static int natural_divisibility(Dtype dtype) {
+    return dtype.pointer_depth ? scalar_bytes(dtype.pointer_depth > 1 ? SCALAR_POINTER : dtype.scalar) : 1;
+}
+
 /* Applies a parameter's annotation to the type of its run-time argument. */
 static tcc_status *match_annotation(tcc_source *source, int index, Dtype *dtype) {
     const Parameter *parameter = &source->parameters.items[index];
@@ -47,8 +52,7 @@ static tcc_status *declare(tcc_source *source, int index, const char *text) {
             TCC_TRY(match_annotation(source, index, &argument.dtype));
             argument.measured = strchr(text, ':') != NULL;
             if (!argument.measured)
-                argument.divisibility =
-                    argument.dtype.pointer_depth ? scalar_bytes(argument.dtype.scalar) : 1;
+                argument.divisibility = natural_divisibility(argument.dtype);
         }
     } else if (!frontend_parse_constant(source->frontend, text, &argument)) {
         return source_refuse(source, index, "'%s' needs %s, not '%s'", parameter->name,
@@ -109,6 +113,14 @@ tcc_status *tcc_source_declare(tcc_source *source, const tcc_compile_options *op
         TCC_TRY(tcc_source_find(source, *assignment, &index, &text));
         TCC_TRY(declare(source, index, text));
     }
+    for (int i = 0; i < source->parameters.count; i++) {
+        Object *argument = &source->arguments[i];
+        if (argument->kind != OBJECT_UNSET)
+            continue;
+        *argument = frontend_implied_argument(&source->parameters.items[i]);
+        if (argument->kind == OBJECT_RUN_TIME)
+            argument->divisibility = natural_divisibility(argument->dtype);
+    }
     return NULL;
 }
 
@@ -134,7 +146,7 @@ static Dtype natural_type(const Object *number) {
 static Object run_time_value(const Parameter *parameter, Dtype dtype, uint64_t bits) {
     Object value = {.kind = OBJECT_RUN_TIME, .dtype = dtype, .integer = bits, .divisibility = 1};
     if (parameter->do_not_specialize) {
-        value.divisibility = dtype.pointer_depth ? scalar_bytes(dtype.scalar) : 1;
+        value.divisibility = natural_divisibility(dtype);
     } else if (dtype.pointer_depth || (scalar_is_integer(dtype.scalar) && dtype.scalar != SCALAR_I1)) {
         value.divisibility = 1 << __builtin_ctzll(bits | LARGEST_DIVISIBILITY);
         value.measured = true;

@@ -55,7 +55,8 @@ tcc_status *tcc_source_find(tcc_source *source, const char *assignment, int *out
 
 /* Gives a parameter exactly this argument. */
 void tcc_source_set(tcc_source *source, int index, Object argument);
-/* Gives arguments ahead of time, from the options' signature and parameters. */
+/* Gives arguments ahead of time, from the options' signature and parameters, and else from annotations and
+ * defaults. */
 tcc_status *tcc_source_declare(tcc_source *source, const tcc_compile_options *options);
 /* Gives an argument as a JIT launch does, specialised on its value. That is a constant or, for a pointer, an
  * OBJECT_RUN_TIME with the address as its `integer`. */

@@ -114,14 +114,8 @@ void tcc_source_set(tcc_source *source, int index, Object argument) {
     source->arguments[index] = argument;
 }
 
-static Object effective_argument(const tcc_source *source, int index) {
-    if (source->arguments[index].kind != OBJECT_UNSET || source->needs_values)
-        return source->arguments[index];
-    return frontend_implied_argument(&source->parameters.items[index]);
-}
-
 bool tcc_source_is_missing(const tcc_source *source, int index) {
-    return effective_argument(source, index).kind == OBJECT_UNSET;
+    return source->arguments[index].kind == OBJECT_UNSET;
 }
 
 tcc_status *source_check_complete(tcc_source *source) {
@@ -152,10 +146,8 @@ static void flatten(Arena *arena, const Object *argument, ObjectList *list) {
 
 ObjectList source_run_time_arguments(tcc_source *source) {
     ObjectList list = {0};
-    for (int i = 0; i < source->parameters.count; i++) {
-        Object argument = effective_argument(source, i);
-        flatten(&source->handle.arena, &argument, &list);
-    }
+    for (int i = 0; i < source->parameters.count; i++)
+        flatten(&source->handle.arena, &source->arguments[i], &list);
     return list;
 }
 

@@ -12,7 +12,7 @@ struct tcc_source {
     const Function *function;
     ParameterList parameters;
     Object *arguments; /* one for each parameter; a run-time one that was passed has its bits in `integer` */
-    bool needs_values; /* an annotation does not stand in for an argument */
+    bool needs_values; /* as a launch does; a type is not enough */
 };
 
 typedef VEC(Object) ObjectList;
