@@ -8,7 +8,7 @@ target_link_options(tcc_kernel PRIVATE
     LINKER:-z,defs,--build-id=fast,-Bsymbolic,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(tcc_kernel PROPERTIES
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-    PUBLIC_HEADER tcc_kernel.h)
+    PUBLIC_HEADER ${CMAKE_CURRENT_SOURCE_DIR}/tcc_kernel.h)
 
 # The library exports only its interface, so a program that uses internal.h links its own copy of these.
 add_library(tcc_support OBJECT ${PROJECT_SOURCE_DIR}/ir/arena.c files.c)

@@ -94,8 +94,6 @@ static bool run_stages(Lowering *lowering, Stage last) {
     const LowerOptions *options = &lowering->options;
     bool dumps = options->after_pass;
     thaw(lowering);
-    if (dumps)
-        dump_pass(lowering, "frontend", ir);
     if (!lower_simplify(ir, options) || (last >= STAGE_LAYOUT && !lower_plan(ir, options, &lowering->plan)))
         return false;
     if (last < STAGE_LLVM)

@@ -192,7 +192,7 @@ def test_an_output_that_cannot_be_written(tcc, name):
 def test_parse_goes_on_after_a_bad_file(tcc, write):
     bad, worse = write("def f(:\n", "bad.py"), write("x = = 1\n", "worse.py")
     done = tcc("parse", bad, ADD, worse, status=1)
-    assert done.stdout == f"{ADD}:7: add\n"
+    assert done.stdout == f"{ADD}:8: add\n"
     assert re.findall(r"^(\S+):3:\d+: error", done.stderr, re.M) == [str(bad), str(worse)]
 
 
