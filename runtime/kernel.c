@@ -59,6 +59,7 @@ static tcc_kernel *freeze(tcc_source *source, const Ir *ir, const LowerOptions *
     tcc_kernel *kernel = HANDLE_NEW(tcc_kernel);
     Arena *arena = &kernel->handle.arena;
     kernel->name = copy_string(arena, ir->name);
+    kernel->symbol = copy_string(arena, lower_symbol(ir));
     kernel->options = *options;
     kernel->frontend_warnings = copy_string(arena, diag_render(&source->diags));
 
@@ -159,6 +160,10 @@ void tcc_kernel_release(tcc_kernel *kernel) {
 
 const char *tcc_kernel_name(const tcc_kernel *kernel) {
     return kernel->name;
+}
+
+const char *tcc_kernel_symbol(const tcc_kernel *kernel) {
+    return kernel->symbol;
 }
 
 const char *tcc_kernel_target(const tcc_kernel *kernel) {

@@ -20,7 +20,7 @@ typedef enum CodeForm {
 
 struct tcc_kernel {
     Handle handle;
-    const char *name;
+    const char *name, *symbol;
     VEC(KernelParameter) parameters;
     VEC(Source) sources; /* for diagnostics */
     Bytes block_ir;      /* MLIR bytecode */

@@ -80,7 +80,7 @@ static tcc_status *load(tcc_device *device, const tcc_kernel *kernel, const Vari
     LLVMDisposeMemoryBuffer(bitcode);
     SimFailure failure = {.thread = -1};
     SimKernel *code =
-        sim_load(module, context, kernel->name, kernel->options.target, &variant->plan, &failure);
+        sim_load(module, context, kernel->symbol, kernel->options.target, &variant->plan, &failure);
     if (!code)
         return failure_status(kernel, &failure);
     SimulatedProgram *program = ARENA_NEW(arena, SimulatedProgram, 1);

@@ -70,8 +70,9 @@ typedef struct tcc_compile_options {
 tcc_status *tcc_compile(const tcc_compile_options *options, tcc_kernel **out_kernel);
 void tcc_kernel_release(tcc_kernel *kernel);
 
-/* As in the source, and in the assembly. */
 const char *tcc_kernel_name(const tcc_kernel *kernel);
+/* Its name in the assembly: its own, unless an assembler would refuse that. */
+const char *tcc_kernel_symbol(const tcc_kernel *kernel);
 const char *tcc_kernel_target(const tcc_kernel *kernel);
 const char *tcc_kernel_assembly(const tcc_kernel *kernel);
 /* Whole lines, or "". */

@@ -35,7 +35,7 @@ tcc_status *command_dispatch(const Command *commands, const char *doc, Arena *ar
     VEC_PUSH(arena, &listing, {.doc = "Commands:"});
     for (const Command *command = commands; command->name; command++)
         VEC_PUSH(arena, &listing,
-                 {command->name, 0, NULL, OPTION_DOC | OPTION_NO_USAGE, command->summary, listing.count});
+                 {command->name, 0, NULL, OPTION_DOC | OPTION_NO_USAGE, command->summary, 0});
     VEC_PUSH(arena, &listing, {0});
     struct argp parser = {
         .options = listing.items, .parser = parse_choice, .args_doc = "COMMAND [ARGUMENT...]", .doc = doc};

@@ -135,7 +135,7 @@ static tcc_status *write_kernel(Generator *generator, uint32_t launch_flags) {
     for (int i = 0; i < count; i++)
         text_printf(out, "%d, ", tcc_kernel_parameter_divisibility(kernel, i));
     text_printf(out, "1};\nstatic const char entry_name[] = ");
-    write_string(out, tcc_kernel_name(kernel));
+    write_string(out, tcc_kernel_symbol(kernel));
     text_printf(
         out,
         ";\nstatic const struct {\n"
@@ -175,7 +175,7 @@ tcc_status *emit_c(const Request *request, const char *path) {
         bool has_extension = dot && (strcmp(dot, ".c") == 0 || strcmp(dot, ".h") == 0);
         stem = has_extension ? arena_copy(arena, path, dot - path) : path;
     }
-    const char *name = identifier(arena, stem ? basename(stem) : tcc_kernel_name(request->kernel));
+    const char *name = identifier(arena, stem ? basename(stem) : tcc_kernel_symbol(request->kernel));
     Generator generator = {arena, request->kernel, name, {.arena = arena}};
     write_header(&generator);
     size_t header_length = generator.out.length;

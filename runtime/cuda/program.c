@@ -67,7 +67,7 @@ static Bytes choose_image(const CudaDevice *cuda, Bytes ptx, Arena *arena) {
 static tcc_status *find_function(const Driver *driver, CudaProgram *program) {
     Program *base = &program->base;
     TCC_TRY(
-        DRIVER_CALL(driver, cuModuleGetFunction, &program->function, program->module, base->kernel->name));
+        DRIVER_CALL(driver, cuModuleGetFunction, &program->function, program->module, base->kernel->symbol));
     TCC_TRY(DRIVER_CALL(driver, cuFuncSetAttribute, program->function,
                         CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, base->variant->plan.shared_bytes));
     TCC_TRY(DRIVER_CALL(driver, cuFuncGetAttribute, &base->registers, CU_FUNC_ATTRIBUTE_NUM_REGS,

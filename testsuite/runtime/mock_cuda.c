@@ -296,6 +296,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
         return LOG("flush %zu\n", (size_t)16 * config->gridDimX * config->blockDimX);
     }
     clock_ms += 2;
+    fprintf(log_file, "module %p\n", (void *)function);
     fprintf(log_file, "launch grid=%u,%u,%u threads=%u,%u,%u shared=%u stream=%zu", config->gridDimX,
             config->gridDimY, config->gridDimZ, config->blockDimX, config->blockDimY, config->blockDimZ,
             config->sharedMemBytes, (size_t)config->hStream);

@@ -9,6 +9,7 @@ import pytest
 from harness import EXAMPLES, ROOT, execute
 
 HERE = Path(__file__).parent
+WRAP = HERE / "wrap.tk"
 ADD = [
     "run",
     EXAMPLES / "add.tk",
@@ -63,6 +64,19 @@ def test_a_warm_launch_skips_assembly(gpu):
 def test_ptx_is_loaded_when_there_is_no_cubin_to_keep(gpu, env):
     gpu.run(*ADD, env=env)
     assert gpu.calls("load")[0].startswith("ptx")
+
+
+@pytest.mark.parametrize(("start", "variant", "loads"), [(3, "fast", 1), (-3, "general", 2)])
+def test_the_general_variant_is_made_once_and_only_if_the_guard_fails(gpu, start, variant, loads):
+    done = gpu.run("run", WRAP, "--grid", 1, "out=zeros:i32:4", f"start={start}", "n=2", "--time")
+    assert f"{variant} variant" in done.stdout
+    assert len(gpu.calls("assemble")) == loads
+
+
+@pytest.mark.parametrize(("start", "expected"), [(3, [1, 0, 1, 0]), (-3, [-1, 0, -1, 0])])
+def test_both_variants_are_right_on_the_simulator(tcc, start, expected):
+    done = tcc("run", WRAP, "--grid", 1, "out=zeros:i32:4", f"start={start}", "n=2", "--print", "out")
+    assert done.stdout == f"out = {expected}\n"
 
 
 def test_time_leaves_out_the_flush_and_the_restoring_copies(gpu):
@@ -153,10 +167,11 @@ def test_peak_without_cublas_still_gives_the_bandwidth(gpu):
 
 def assert_emitted_kernels_launch(gpu, program):
     gpu.run(program=program)
-    add, aligned, ragged = gpu.calls("launch")
+    add, aligned, ragged, _, _ = gpu.calls("launch")
     assert add == "grid=3,1,1 threads=64,1,1 shared=0 stream=9 : 1000 2004 3000 fffffffe"
     assert " : 1000 1000 3000 80 80 40" in aligned
     assert ragged.endswith(" : 1000 2004 3000 3 5 7")
+    assert gpu.calls("module")[-1] != gpu.calls("module")[-2]
 
 
 @pytest.mark.slow
@@ -164,6 +179,7 @@ def test_emitted_c_needs_only_the_driver(tcc, gpu, tmp_path):
     emit = ["--target", "sm_90", "--emit", "c", "-o"]
     tcc("compile", EXAMPLES / "add.tk", "x=*fp32:16", "--num-warps", 2, *emit, tmp_path / "add.c")
     tcc("compile", EXAMPLES / "matmul.tk", *emit, tmp_path / "matmul_f16")
+    tcc("compile", WRAP, *emit, tmp_path / "wrap.h")
     sources = [HERE / "use_emitted.c", *tmp_path.glob("*.c")]
     flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", f"-I{tmp_path}"]
     execute("cc", *flags, *sources, gpu.library, "-o", tmp_path / "program")
@@ -180,6 +196,7 @@ def test_cmake_builds_kernels_into_a_target(installed, gpu, tmp_path):
         target_link_libraries(program PRIVATE {gpu.library})
         tcc_add_kernel(program {EXAMPLES}/add.tk ARGUMENTS --target sm_90 --num-warps 2 x=*fp32:16)
         tcc_add_kernel(program {EXAMPLES}/matmul.tk NAME matmul_f16 ARGUMENTS --target sm_80)
+        tcc_add_kernel(program {WRAP})
         add_executable(add {EXAMPLES}/add.c)
         target_link_libraries(add PRIVATE tcc-kernel::library)
     """)

@@ -1,7 +1,8 @@
-/* Launches two kernels that `--emit c` wrote. For the mock driver, which stands in for the context's owner
+/* Launches kernels that `--emit c` wrote. For the mock driver, which stands in for the context's owner
  * too. */
 #include "add.h"
 #include "matmul_f16.h"
+#include "wrap.h"
 
 #include <assert.h>
 #include <stddef.h>
@@ -16,7 +17,8 @@ int main(void) {
     assert(!cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxPushCurrent_v2(context));
     add_module *add;
     matmul_f16_module *matmul;
-    assert(!add_load(&add) && !matmul_f16_load(&matmul));
+    wrap_module *wrap;
+    assert(!add_load(&add) && !matmul_f16_load(&matmul) && !wrap_load(&wrap));
 
     float *x = (float *)0x1000, *y = (float *)0x2004, *out = (float *)0x3000;
     assert(!add_launch(add, 3, 1, 1, (void *)9, x, y, out, -2));
@@ -24,7 +26,10 @@ int main(void) {
     assert(!add_launch(add, 0, 1, 1, NULL, x, y, out, 5));
     assert(!matmul_f16_launch(matmul, 1, 1, 1, NULL, x, x, out, 128, 128, 64));
     assert(!matmul_f16_launch(matmul, 1, 1, 1, NULL, x, y, out, 3, 5, 7));
+    assert(!wrap_launch(wrap, 1, 1, 1, NULL, NULL, 3, 2));
+    assert(!wrap_launch(wrap, 1, 1, 1, NULL, NULL, -3, 2));
 
+    wrap_unload(wrap);
     add_unload(add);
     matmul_f16_unload(matmul);
     return cuCtxPopCurrent_v2(&context) || cuDevicePrimaryCtxRelease_v2(0);
