@@ -20,6 +20,11 @@ def test_api(api_checks, name):
     execute(api_checks, name, env={"TCC_KERNEL_CACHE_DIR": ""})
 
 
+def test_a_host_language_brings_its_own_names_and_memory(tmp_path):
+    flags = [f"-I{ROOT}", "-isystem", execute("llvm-config-22", "--includedir").stdout.strip()]
+    execute(build_c_program(tmp_path / "program", Path(__file__).parent / "hosted_launch.c", flags=flags))
+
+
 @pytest.mark.parametrize("language", [["-x", "c", "-std=c99"], ["-x", "c++", "-std=c++11"]])
 def test_header_stands_alone(language):
     execute("cc", *language, "-pedantic", "-Wall", "-Werror", "-fsyntax-only", ROOT / "runtime/tcc_kernel.h")
