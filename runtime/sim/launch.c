@@ -13,7 +13,7 @@ enum {
     MAX_RESIDENT_THREADS = 132 * 1024,
     STALE_ROUNDS_TO_DOUBLE = 4, /* rounds that only repeat polls */
     ROUNDS_TO_ADD_ONE = 256,    /* rounds of any kind in which no program ends */
-    STALE_SWITCH_WORK = 64,     /* in loop iterations */
+    STALE_SWITCH_WORK = 256,    /* in loop iterations */
     IDLE_WORK_LIMIT = 1 << 30,
 };
 

@@ -128,6 +128,8 @@ const char *sim_locate_string(Thread *thread, uint64_t address) {
 }
 
 void sim_read(Thread *thread, Place place, void *out_bytes, AccessKind kind) {
+    /* A loop that loads data is working, even if its atomics change nothing. */
+    thread->cluster->launch->stirred |= kind == ACCESS_LOAD && !place.program;
     race_read(thread, place, race_stamp(thread, kind));
     memcpy(out_bytes, place.bytes, place.size);
 }

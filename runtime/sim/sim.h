@@ -1,5 +1,5 @@
-/* The simulator runs the LLVM module that would go to the GPU back end, on the host. It always checks memory
- * accesses and looks for shared-memory races. Threads may load and launch at once, even the same kernel. */
+/* The simulator runs the LLVM module that would go to the GPU back end, on the host. It checks every memory
+ * access, and looks for shared-memory races. Threads may load and launch at once, even the same kernel. */
 #pragma once
 
 #include "lowering/launch_plan.h"
