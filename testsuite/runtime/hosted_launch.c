@@ -14,7 +14,7 @@ static Resolution look_up(Resolver *self, void *function, const char *name, Obje
 int main(void) {
     Resolver resolver = {.look_up = look_up};
     Function definition = {"fill", "host.py", "def fill(out, n):\n    put(out + 1, BASE + n)\n",
-                           .first_line = 9};
+                           .first_line = 9, .handle = &resolver};
     int32_t out[2] = {0};
     tcc_kernel *kernel;
     tcc_source *source = tcc_source_create();
