@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define LIBRARY_FILES(X)                                                                                     \
+    X(core, HOME_CORE)                                                                                       \
     X(standard, HOME_TL) X(sorting, HOME_TL) X(random, HOME_TL) X(products, HOME_TL) X(cuda, HOME_CUDA)
 
 #define EMBED(name, home)                                                                                    \
@@ -51,7 +52,7 @@ static void index_file(Arena *arena, Library *library, const LibraryFile *file) 
         if (starts_with(line, "def ")) {
             const char *name = line + strlen("def ");
             current->function.name = arena_copy(arena, name, strcspn(name, "("));
-            current->homes |= *name == '_' ? HOME_LIBRARY : file->home;
+            current->homes |= *name == '_' ? HOME_LIBRARY | (file->home & HOME_CORE) : file->home;
         }
     }
 }

@@ -149,7 +149,8 @@ static const Value *hint(Evaluator *ev, const Call *call) {
         __int128 promised;
         if (!value_known_int(list->items[i], &promised))
             return call_expected(call, "values", "compile-time integers");
-        values[i] = promised < 1 || promised > INT32_MAX ? 1 : (int)promised;
+        /* Only the power of two in a promise is of use. */
+        values[i] = promised < 1 || promised > INT32_MAX ? 1 : (int)(promised & -promised);
     }
     /* What was measured of a real argument is the whole truth. */
     const IrParam *parameter = ir_param_of(ev->builder.ir, x->handle);

@@ -95,10 +95,10 @@ static const Value *combine(const Call *call, const Value *inputs, int axis, Mli
     if (!result)
         return NULL;
     if (!gives_types_of(result, inputs)) {
+        call_fail(call, "combine_fn", "needs a function that keeps the dtypes of %s, but this one returns %s",
+                  value_describe(ev, call_value(call, "input")), value_describe(ev, result));
         ir_discard_block(block);
-        return call_fail(call, "combine_fn",
-                         "needs a function that keeps the dtypes of %s, but this one returns %s",
-                         value_describe(ev, call_value(call, "input")), value_describe(ev, result));
+        return NULL;
     }
     Opcode opcode = call->builtin->variant;
     Shape shape = tensor_shape(inputs->items[0]);

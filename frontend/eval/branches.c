@@ -246,11 +246,15 @@ const Value *flow_choose(Evaluator *ev, const Value *condition, ArmEvaluator *ev
                          const Ast *otherwise) {
     Merge merge = {ev, .blocks = {new_block(ev), new_block(ev)}};
     const Value *values[2];
+    /* A hint changes variables, and must not outlive its arm. */
+    Binding *variables = ev->frame->flow.variables;
     for (int i = 0; i < 2; i++) {
         MlirBlock outer = eval_enter_block(ev, merge.blocks[i]);
+        ev->frame->flow.variables = flow_copy_variables(ev, variables);
         values[i] = tensor_materialize(ev, evaluate(ev, i == 0 ? then : otherwise));
         eval_leave_block(ev, outer);
     }
+    ev->frame->flow.variables = variables;
     const Value *result = NULL;
     if (values[0] && values[1]) {
         result = merge_values(&merge, values[0], values[1]);

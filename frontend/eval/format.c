@@ -77,7 +77,9 @@ static void print_value(Evaluator *ev, Text *out, const Value *value, bool quote
     case VALUE_INT: print_integer(out, value->integer); break;
     case VALUE_HUGE_INT:
     case VALUE_FLOAT: print_real(out, value->real); break;
-    case VALUE_STRING: text_printf(out, quoted ? "'%s'" : "%s", value->string); break;
+    case VALUE_STRING:
+        text_printf(out, !quoted ? "%s" : strchr(value->string, '\'') ? "\"%s\"" : "'%s'", value->string);
+        break;
     case VALUE_DTYPE: print_type(ev, out, value->dtype, value->block.shape); break;
     case VALUE_TUPLE_TYPE:
     case VALUE_OPAQUE:

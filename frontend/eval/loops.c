@@ -381,7 +381,7 @@ static void unroll_pass(Evaluator *ev, const Ast *node, const Value *item) {
 /* A `while` loop has no items. */
 static void unroll(Evaluator *ev, const Ast *node, const Value *items) {
     Span outer = ev->unrolling;
-    if (!outer.source)
+    if (!outer.source && !ev->frame->routine->in_library)
         ev->unrolling = ev->span;
     flow_leave(ev, WAY_CONTINUE);
     for (int i = 0; (!items || i < items->count) && ev->frame->flow.ways & WAY_CONTINUE && eval_spend(ev, 1);

@@ -110,7 +110,7 @@ static const Value *fail_undefined(Evaluator *ev, const char *name, const char *
     if (routine->handle && !routine->in_library)
         files_suggest(ev->frontend, routine->handle, &suggestion);
     builtin_suggest(ev, HOME_PYTHON, &suggestion);
-    if (!suggestion.best && builtin_find(ev, HOME_TL, name))
+    if (builtin_find(ev, HOME_TL, name))
         suggestion.best = arena_printf(ev->arena, "tl.%s", name);
     if (explanation)
         return eval_fail(ev, "`%s` is not defined: %s", name, explanation);
@@ -119,18 +119,24 @@ static const Value *fail_undefined(Evaluator *ev, const char *name, const char *
     return eval_fail(ev, "`%s` is not defined%s", name, suggestion_text(ev->arena, &suggestion));
 }
 
-static const Value *look_up_global(Evaluator *ev, const char *name) {
+/* NULL with nothing reported if there is none; then the object's string may explain. */
+static const Value *find_global(Evaluator *ev, const char *name, Object *object) {
     const Routine *routine = ev->frame->routine;
     Resolver *resolver = ev->frontend->resolver;
-    Object object = {0};
     const Value *value = NULL;
     if (routine->in_library)
         value = library_global(ev, name);
     else if (routine->handle)
-        value = value_resolved(ev, resolver->look_up(resolver, routine->handle, name, &object), &object);
-    if (!value && !ev->failed)
-        value = builtin_find(ev, HOME_PYTHON, name);
-    return value || ev->failed ? value : fail_undefined(ev, name, object.string);
+        value = value_resolved(ev, resolver->look_up(resolver, routine->handle, name, object), object);
+    return value || ev->failed ? value : builtin_find(ev, HOME_PYTHON, name);
+}
+
+/* As in Triton, a local that is gone no longer hides a function of its name, such as `max`. */
+static const Value *read_unavailable(Evaluator *ev, const char *name, const Conflict *conflict) {
+    const Value *hidden = conflict->first ? NULL : find_global(ev, name, &(Object){0});
+    if (ev->failed || (hidden && (hidden->kind == VALUE_FUNCTION || hidden->kind == VALUE_BUILTIN)))
+        return hidden;
+    return fail_unavailable(ev, name, conflict);
 }
 
 const Value *eval_name(Evaluator *ev, const char *name) {
@@ -138,13 +144,15 @@ const Value *eval_name(Evaluator *ev, const char *name) {
     int slot = eval_slot(routine, name);
     const Value *value = slot >= 0 ? ev->frame->flow.variables[slot].value : NULL;
     if (value)
-        return value->kind == VALUE_UNAVAILABLE ? fail_unavailable(ev, name, value->conflict) : value;
+        return value->kind == VALUE_UNAVAILABLE ? read_unavailable(ev, name, value->conflict) : value;
     value = table_find(&routine->globals, name, strlen(name));
     if (value)
         return value;
-    value = look_up_global(ev, name);
-    if (value)
-        table_insert(&routine->globals, name, strlen(name), value);
+    Object object = {0};
+    value = find_global(ev, name, &object);
+    if (!value)
+        return ev->failed ? NULL : fail_undefined(ev, name, object.string);
+    table_insert(&routine->globals, name, strlen(name), value);
     return value;
 }
 

@@ -1,0 +1,68 @@
+"""What is known at compile time, as tl.static_print shows it."""
+
+import math
+import re
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+
+KERNEL = """
+import math
+import triton
+import triton.language as tl
+from triton.language.extra import libdevice
+
+@triton.jit
+def kernel(p: tl.pointer_type(tl.float16), n: tl.int32):
+    i = tl.arange(0, 16)
+    b, i8, u8, u32, i64 = i > 0, i.to(tl.int8), i.to(tl.uint8), i.to(tl.uint32), i.to(tl.int64)
+    h, bf, f, d, e4 = [(i * 1.0).to(t) for t in (tl.float16, tl.bfloat16, tl.float32, tl.float64, tl.float8e4nv)]
+    m = i[:, None] + i
+    window = tl.make_block_ptr(p, (n, n), (n, 1), (0, 0), (16, 8), (1, 0))
+    desc = tl.make_tensor_descriptor(p, [n, n], [n, 1], [16, 8])
+"""
+
+
+def rows(name):
+    lines = (HERE / name).read_text().splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def printed(tcc, tmp_path, expressions):
+    source = tmp_path / "kernel.tk"
+    source.write_text(KERNEL + "".join(f"    tl.static_print(repr({text}))\n" for text in expressions))
+    notes = re.findall(r": note: (.*)", tcc("compile", source, "--emit", "block", "--target", "sm_90").stderr)
+    return dict(zip(expressions, notes, strict=True))
+
+
+def test_constants_mean_what_they_do_in_python(tcc, tmp_path):
+    expressions = rows("constants.txt")
+    assert printed(tcc, tmp_path, expressions) == {text: repr(eval(text, {"math": math})) for text in expressions}
+
+
+def test_types(tcc, tmp_path):
+    expected = dict(re.split(r" +-> ", row) for row in rows("types.txt"))
+    assert printed(tcc, tmp_path, list(expected)) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "present", "absent"),
+    [
+        ("for k in range(n):\n if False:\n  break\n tl.store(p + k, 1)", "scf.for", "scf.while"),
+        ("for k in range(n):\n if k == 3:\n  continue\n tl.store(p + k, 1)", "scf.for", "scf.while"),
+        ("for k in range(0, n, tl.num_programs(0) * 4):\n tl.store(p + k, 1)", "scf.for", "divui"),
+        ("for k in tl.range(n, num_stages=5):\n tl.store(p + k, 1)", "tt.num_stages = 5", "scf.while"),
+        ("if n > 3:\n return\ntl.store(p, 1)", "scf.if", "-> (i32)"),
+        ("tl.store(p + i[::2], m[4:8, 1::4].sum())", "tt.split", "tt.gather"),
+        ("tl.multiple_of(n, 48)\ntl.store(p + n, 1)", "divisibility = array<i32: 16>", "48"),
+        ("assert n > 0\ntl.device_assert(n > 1)\ntl.store(p, 1)", "tt.store", "tt.assert"),
+    ],
+)
+def test_form_of_the_ir(tcc, tmp_path, body, present, absent):
+    source = tmp_path / "kernel.tk"
+    source.write_text(KERNEL + "".join(f"    {line}\n" for line in body.splitlines()))
+    text = tcc("compile", source, "--emit", "block").stdout
+    assert present in text
+    assert absent not in text

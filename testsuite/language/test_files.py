@@ -1,0 +1,111 @@
+"""Reading a file's globals and imports without running it."""
+
+import re
+
+import pytest
+
+HEADER = "import triton\nimport triton.language as tl\n"
+
+
+def write(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(HEADER + text)
+
+
+def compile_showing(tcc, root, host_code, expression, status=0, path="main.py"):
+    write(root, {path: f"{host_code}\n@triton.jit\ndef kernel():\n    tl.static_print({expression})\n"})
+    return tcc("compile", root / path, "--kernel", "kernel", "--emit", "block", status=status).stderr
+
+
+def shown(stderr):
+    return re.findall(r": note: (.*)", stderr)[-1]
+
+
+@pytest.mark.parametrize(
+    ("host_code", "expression", "expected"),
+    [
+        ("import torch\nX = torch.ones(3)\nY = 4\nprint(X)", "Y", "4"),
+        ("X = 1\nY = X + 1\nX = Y * 10\nX += 1", "X, Y", "21 2"),
+        ("A, (B, C) = 1, (2, 3)\nD = E = tl.constexpr(A + C)", "B, D, E.value", "2 4 4"),
+        ("X: tl.constexpr = (1, 'a')\nT = tl.float16", "X, T", "(1, 'a') fp16"),
+        ("F = False\nif F:\n    X = 1\nelif not F:\n    X = 2\nelse:\n    X = 3", "X", "2"),
+        ("X = 1\nif __name__ == '__main__':\n    X = 2", "X", "1"),
+        ("try:\n    from tl_old import exp\nexcept ImportError:\n    exp = tl.exp", "exp", "tl.exp"),
+        ("try:\n    from triton.language.math import tanh\nexcept ImportError:\n    tanh = 5", "tanh", "5"),
+        ("from triton.language import *\nfrom math import pi as half_turn", "int32, half_turn > 3", "int32 True"),
+        ("import tcc_kernel.language as own", "own.load is tl.load", "True"),
+        ("import enum\nclass Mode(enum.IntEnum):\n    A = 0\n    B = A + 1", "Mode.B, Mode.A.value", "1 0"),
+        ("import typing\nclass P(typing.NamedTuple):\n    x: int\n    y: int = 7", "P(1), P(y=2, x=3).y", "P(x=1, y=7) 2"),
+        ("from collections import namedtuple\nP = namedtuple('P', 'x, y')", "P(1, 2).y", "2"),
+        ("@triton.constexpr_function\ndef f(n):\n    k = 0\n    while n > 1:\n        n //= 2\n        k += 1\n    return k", "f(40)", "5"),
+        ("def double(x):\n    return 2 * x\nX = double(4)\nfast = triton.jit(double)", "X, fast(1)", "8 int32"),
+    ],
+)  # fmt: skip
+def test_globals(tcc, tmp_path, host_code, expression, expected):
+    stderr = compile_showing(tcc, tmp_path, host_code, expression)
+    assert shown(stderr) == expected
+    assert "warning" not in stderr
+
+
+def test_a_choice_by_host_code_is_reported(tcc, tmp_path):
+    stderr = compile_showing(tcc, tmp_path, "import os\nif os.getenv('X'):\n    X = 1\nelse:\n    X = 2", "X")
+    assert "main.py:5:5: warning: host code chooses among several definitions of `X`" in stderr
+    assert shown(stderr) == "1"
+
+
+@pytest.mark.parametrize(
+    ("host_code", "message"),
+    [
+        ("import torch\nX = torch.cuda.device_count()", "there is no file for `torch`"),
+        ("for X in range(3):\n    pass", "`X` gets its value from host code (line 3)"),
+        ("X = X + 1", "`X` is not defined"),
+        ("def f():\n    return X\nX = f()", "past the limit"),
+        ("from triton.language import X", "triton.language has no `X`"),
+        ("from main import X", "has no `X`"),
+        ("from broken import X", "broken.py:3:"),
+        ("XX = XY = 1\nclass C:\n    X = 1", "`X` is not defined"),
+    ],
+)
+def test_globals_that_have_no_value(tcc, tmp_path, host_code, message):
+    write(tmp_path, {"broken.py": "X = (\n"})
+    assert message in compile_showing(tcc, tmp_path, host_code, "X", status=1)
+
+
+def test_imports_in_a_package(tcc, tmp_path):
+    files = {
+        "pkg/__init__.py": "from . import util\nfrom .util import *\n",
+        "pkg/util.py": "from pkg.ops import main\nA, B, C, D = 1, 2, 3, 4\n",
+        "pkg/ops/__init__.py": "",
+        "pkg/ops/near.tk": "E = 5\n",
+    }
+    write(tmp_path, files)
+    imports = "import pkg.util\nfrom .. import util as u, C\nfrom pkg.util import D\nfrom .near import E"
+    stderr = compile_showing(tcc, tmp_path, imports, "pkg.util.A, u.B, C, D, E", path="pkg/ops/main.py")
+    assert shown(stderr) == "1 2 3 4 5"
+
+
+def test_the_kernel_is_the_function_that_no_other_uses(tcc, tmp_path):
+    text = """
+from triton import jit
+import numba
+
+@numba.jit
+def other_compiler(x): pass
+
+def make(size):
+    WIDTH = 8
+
+    @jit
+    def helper(p):
+        return p + tl.arange(0, WIDTH)
+
+    @triton.autotune(configs=[triton.Config({}, num_warps=size)], key=[])
+    @triton.heuristics({"EVEN": lambda args: True})
+    @triton.jit(do_not_specialize=["n"])
+    def outer(p: "*fp32", n: int, scale: "tl.float16", B: "tl.constexpr" = 2):
+        tl.store(helper(p), n * scale * B)
+"""
+    write(tmp_path, {"main.py": text})
+    header = tcc("compile", tmp_path / "main.py", "--emit", "block").stdout.splitlines()[0]
+    assert re.match(r"func.func @outer\(%p: !tt.ptr<f32>.*, %n: i32, %scale: f16\)", header)
