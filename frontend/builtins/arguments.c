@@ -15,10 +15,10 @@ const Signature *builtin_signature(Evaluator *ev, const Builtin *builtin) {
         char *word = strsep(&rest, " "), *mark = strchr(word, '?');
         if (mark)
             *mark = 0;
-        bool takes_rest = *word == '*';
-        VEC_PUSH(ev->arena, signature,
-                 {word + takes_rest, takes_rest ? AST_EXTRA_POSITIONAL : kind, mark != NULL});
-        kind = takes_rest ? AST_KEYWORD_ONLY : kind;
+        size_t stars = strspn(word, "*");
+        AstParameterKind own = stars == 0 ? kind : stars == 1 ? AST_EXTRA_POSITIONAL : AST_EXTRA_KEYWORDS;
+        VEC_PUSH(ev->arena, signature, {word + stars, own, mark != NULL});
+        kind = stars ? AST_KEYWORD_ONLY : kind;
     }
     table_set(&ev->frontend->signatures, builtin, signature);
     return signature;

@@ -25,9 +25,10 @@ typedef enum Home {
     HOME_DESCRIPTOR = 1 << 15,
     HOME_DTYPE = 1 << 16,
     HOME_CONSTANT = 1 << 17,
+    HOME_STRING = 1 << 18,
 
-    RUNS_ON_HOST = 1 << 18, /* given constants, it emits nothing */
-    IS_PROPERTY = 1 << 19,  /* naming it calls it */
+    RUNS_ON_HOST = 1 << 19, /* given constants, it emits nothing */
+    IS_PROPERTY = 1 << 20,  /* naming it calls it */
 
     TL_AND_METHOD = HOME_TL | HOME_TENSOR,
 } Home;
@@ -48,7 +49,7 @@ struct Builtin {
     const char *name;
     unsigned homes;
     /* Names between spaces. `name?` is optional and reads as None when absent; `*name` takes the remaining
-     * positional arguments as a tuple. */
+     * positional arguments as a tuple, and `**name` the remaining keywords as a dict. */
     const char *parameters;
     Handler *handler;
     /* For a handler that serves several rows. */
@@ -64,7 +65,8 @@ typedef struct BuiltinModule {
 /* Each ends in a row without a name. */
 extern const Builtin atomic_builtins[], block_builtins[], debug_builtins[], dot_builtins[],
     foreign_builtins[], host_math_builtins[], libdevice_builtins[], math_builtins[], memory_builtins[],
-    python_builtins[], reduction_builtins[], target_builtins[], type_builtins[], window_builtins[];
+    python_builtins[], reduction_builtins[], string_builtins[], target_builtins[], type_builtins[],
+    window_builtins[];
 
 /* ---- registry.c ---- */
 

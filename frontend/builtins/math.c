@@ -134,6 +134,9 @@ static const Value *enumerator(Evaluator *ev, const Call *call) {
     return value_int(ev, call->builtin->variant);
 }
 
+/* An operator by the name of its method. */
+#define OPERATOR(name, op) {"__" name "__", HOME_TENSOR, "x y", named_operator, .variant = AST_OP_##op}
+
 const Builtin math_builtins[] = {
     {"cast", TL_AND_METHOD, "input dtype fp_downcast_rounding? bitcast?", .handler = cast},
     {"to", HOME_TENSOR, "input dtype fp_downcast_rounding? bitcast?", .handler = cast},
@@ -143,6 +146,23 @@ const Builtin math_builtins[] = {
     {"mul", HOME_TL, "x y sanitize_overflow?", named_operator, .variant = AST_OP_MULTIPLY},
     {"logical_and", HOME_TENSOR, "self other", logical_method, .variant = AST_OP_AND},
     {"logical_or", HOME_TENSOR, "self other", logical_method, .variant = AST_OP_OR},
+    OPERATOR("add", ADD),
+    OPERATOR("sub", SUBTRACT),
+    OPERATOR("mul", MULTIPLY),
+    OPERATOR("truediv", DIVIDE),
+    OPERATOR("floordiv", FLOOR_DIVIDE),
+    OPERATOR("mod", MODULO),
+    OPERATOR("and", BIT_AND),
+    OPERATOR("or", BIT_OR),
+    OPERATOR("xor", BIT_XOR),
+    OPERATOR("lshift", SHIFT_LEFT),
+    OPERATOR("rshift", SHIFT_RIGHT),
+    OPERATOR("eq", EQUAL),
+    OPERATOR("ne", NOT_EQUAL),
+    OPERATOR("lt", LESS),
+    OPERATOR("le", LESS_EQUAL),
+    OPERATOR("gt", GREATER),
+    OPERATOR("ge", GREATER_EQUAL),
     {"minimum", HOME_TL, "x y propagate_nan?", minimum_or_maximum, .data = &least},
     {"maximum", HOME_TL, "x y propagate_nan?", minimum_or_maximum, .data = &greatest},
     {"clamp", HOME_TL, "x min max propagate_nan?", .handler = clamp},

@@ -247,16 +247,6 @@ static const Value *dict_get(Evaluator *ev, const Call *call) {
     return found ? found : call_value(call, "default");
 }
 
-/* The variant says which end. */
-static const Value *has_affix(Evaluator *ev, const Call *call) {
-    (void)ev;
-    const char *text = call_string(call, "self"), *affix = call_string(call, "affix");
-    size_t text_length = strlen(text), affix_length = strlen(affix);
-    return value_bool(
-        affix_length <= text_length &&
-        strncmp(text + (call->builtin->variant ? text_length - affix_length : 0), affix, affix_length) == 0);
-}
-
 static const Value *named_tuple_type(Evaluator *ev, const Call *call) {
     const Value *names = call_value(call, "field_names");
     VEC(const char *) fields = {0};
@@ -318,8 +308,6 @@ const Builtin python_builtins[] = {
     {"hasattr", PYTHON, "object name", .handler = has_attribute},
     {"values", HOME_CONSTANT | IS_PROPERTY, "self", .handler = tuple_values},
     {"get", CONSTANT_METHOD, "self key default?", .handler = dict_get},
-    {"startswith", CONSTANT_METHOD, "self affix", has_affix, .variant = false},
-    {"endswith", CONSTANT_METHOD, "self affix", has_affix, .variant = true},
     {"namedtuple", HOME_COLLECTIONS | RUNS_ON_HOST, "typename field_names", .handler = named_tuple_type},
     {"jit", HOME_DECORATORS | RUNS_ON_HOST, "fn", decorate, .variant = false},
     {"constexpr_function", HOME_DECORATORS | RUNS_ON_HOST, "fn", decorate, .variant = true},

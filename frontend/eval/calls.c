@@ -27,7 +27,7 @@ static bool fail_keyword(Evaluator *ev, const Value *callee, const Signature *si
 }
 
 static bool bind_keyword(Evaluator *ev, const Value *callee, const Signature *signature,
-                         const Argument *argument, Argument *bound) {
+                         const Argument *argument, Argument *bound, Values *extra) {
     for (int i = 0; i < signature->count; i++) {
         const Formal *formal = &signature->items[i];
         if (is_variadic(formal) || strcmp(formal->name, argument->keyword) != 0)
@@ -36,6 +36,11 @@ static bool bind_keyword(Evaluator *ev, const Value *callee, const Signature *si
             return eval_fail_at(ev, argument->span, "%s is given `%s` twice",
                                 builtin_callee_title(ev, callee), formal->name);
         bound[i] = *argument;
+        return true;
+    }
+    if (signature->count && signature->items[signature->count - 1].kind == AST_EXTRA_KEYWORDS) {
+        VEC_PUSH(ev->arena, extra, value_string(ev, argument->keyword));
+        VEC_PUSH(ev->arena, extra, argument->value);
         return true;
     }
     /* Extensions written in Triton's own style hand its builder on by name. */
@@ -74,14 +79,15 @@ static Argument *bind(Evaluator *ev, const Value *callee, const Signature *signa
     if (!eval_spend(ev, CALL_STEPS + signature->count / 2) ||
         !bind_positional(ev, callee, signature, arguments, bound))
         return NULL;
+    Values extra = {0};
     VEC_EACH(argument, &arguments)
-        if (argument->keyword && !bind_keyword(ev, callee, signature, argument, bound))
+        if (argument->keyword && !bind_keyword(ev, callee, signature, argument, bound, &extra))
             return NULL;
     Text missing = {.arena = ev->arena};
     for (int i = 0; i < signature->count; i++) {
         const Formal *formal = &signature->items[i];
         if (formal->kind == AST_EXTRA_KEYWORDS)
-            bound[i].value = value_compound(ev, VALUE_DICT, 0, NULL);
+            bound[i].value = value_compound(ev, VALUE_DICT, extra.count, extra.items);
         else if (!bound[i].value && !formal->is_optional)
             text_printf(&missing, "%s`%s`", missing.length ? ", " : "", formal->name);
     }

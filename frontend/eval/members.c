@@ -3,11 +3,12 @@
 
 #include <string.h>
 
-static Home home_of(const Value *object) {
+static unsigned home_of(const Value *object) {
     switch (object->kind) {
     case VALUE_TENSOR: return HOME_TENSOR;
     case VALUE_BLOCK_POINTER: return HOME_BLOCK_POINTER;
     case VALUE_DESCRIPTOR: return HOME_DESCRIPTOR;
+    case VALUE_STRING: return HOME_STRING | HOME_CONSTANT;
     case VALUE_DTYPE: return HOME_DTYPE;
     case VALUE_MODULE: return object->module->home;
     default: return HOME_CONSTANT;

@@ -103,7 +103,7 @@ static const Value *fail_unavailable(Evaluator *ev, const char *name, const Conf
 static const Value *fail_undefined(Evaluator *ev, const char *name, const char *explanation) {
     const Routine *routine = ev->frame->routine;
     if (eval_slot(routine, name) >= 0)
-        return eval_fail(ev, "`%s` is used before it is set", name);
+        return eval_fail(ev, "`%s` is used before it is set; no assignment to it has been reached", name);
     Suggestion suggestion = {.wanted = name};
     VEC_EACH(local, &routine->locals)
         suggestion_consider(&suggestion, *local);

@@ -18,7 +18,8 @@ from triton.language.extra import libdevice
 def kernel(p: tl.pointer_type(tl.float16), n: tl.int32):
     i = tl.arange(0, 16)
     b, i8, u8, u32, i64 = i > 0, i.to(tl.int8), i.to(tl.uint8), i.to(tl.uint32), i.to(tl.int64)
-    h, bf, f, d, e4 = [(i * 1.0).to(t) for t in (tl.float16, tl.bfloat16, tl.float32, tl.float64, tl.float8e4nv)]
+    f = i * 1.0
+    h, bf, d, e4 = f.to(tl.float16), f.to(tl.bfloat16), f.to(tl.float64), f.to(tl.float8e4nv)
     m = i[:, None] + i
     window = tl.make_block_ptr(p, (n, n), (n, 1), (0, 0), (16, 8), (1, 0))
     desc = tl.make_tensor_descriptor(p, [n, n], [n, 1], [16, 8])
@@ -39,7 +40,9 @@ def printed(tcc, tmp_path, expressions):
 
 def test_constants_mean_what_they_do_in_python(tcc, tmp_path):
     expressions = rows("constants.txt")
-    assert printed(tcc, tmp_path, expressions) == {text: repr(eval(text, {"math": math})) for text in expressions}
+    assert printed(tcc, tmp_path, expressions) == {
+        text: repr(eval(text, {"math": math})) for text in expressions
+    }
 
 
 def test_types(tcc, tmp_path):

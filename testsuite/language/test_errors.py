@@ -1,7 +1,7 @@
 """Each function of errors/*.tk that has a line marked `# error: TEXT` is refused there, with that text.
 
-A line marked `# note: TEXT` must be named by a note. A function whose name starts with `_` is a helper: its marks
-belong to the next function that is not one.
+A line marked `# note: TEXT` must be named by a note. A function whose name starts with `_` is a helper:
+its marks belong to the next function that is not one.
 """
 
 import ast

@@ -33,15 +33,32 @@ def shown(stderr):
         ("X = 1\nif __name__ == '__main__':\n    X = 2", "X", "1"),
         ("try:\n    from tl_old import exp\nexcept ImportError:\n    exp = tl.exp", "exp", "tl.exp"),
         ("try:\n    from triton.language.math import tanh\nexcept ImportError:\n    tanh = 5", "tanh", "5"),
-        ("from triton.language import *\nfrom math import pi as half_turn", "int32, half_turn > 3", "int32 True"),
+        (
+            "from triton.language import *\nfrom math import pi as half_turn",
+            "int32, half_turn > 3",
+            "int32 True",
+        ),
         ("import tcc_kernel.language as own", "own.load is tl.load", "True"),
         ("import enum\nclass Mode(enum.IntEnum):\n    A = 0\n    B = A + 1", "Mode.B, Mode.A.value", "1 0"),
-        ("import typing\nclass P(typing.NamedTuple):\n    x: int\n    y: int = 7", "P(1), P(y=2, x=3).y", "P(x=1, y=7) 2"),
+        (
+            "import typing\nclass P(typing.NamedTuple):\n    x: int\n    y: int = 7",
+            "P(1), P(y=2, x=3).y",
+            "P(x=1, y=7) 2",
+        ),
         ("from collections import namedtuple\nP = namedtuple('P', 'x, y')", "P(1, 2).y", "2"),
-        ("@triton.constexpr_function\ndef f(n):\n    k = 0\n    while n > 1:\n        n //= 2\n        k += 1\n    return k", "f(40)", "5"),
-        ("def double(x):\n    return 2 * x\nX = double(4)\nfast = triton.jit(double)", "X, fast(1)", "8 int32"),
+        (
+            "@triton.constexpr_function\ndef f(n):\n    k = 0\n"
+            "    while n > 1:\n        n //= 2\n        k += 1\n    return k",
+            "f(40)",
+            "5",
+        ),
+        (
+            "def double(x):\n    return 2 * x\nX = double(4)\nfast = triton.jit(double)",
+            "X, fast(1)",
+            "8 int32",
+        ),
     ],
-)  # fmt: skip
+)
 def test_globals(tcc, tmp_path, host_code, expression, expected):
     stderr = compile_showing(tcc, tmp_path, host_code, expression)
     assert shown(stderr) == expected

@@ -1,8 +1,8 @@
 """Runs the examples in the docstrings of values/*.tk on the simulator.
 
 An example is a line `ARGUMENTS -> EXPECTED`. The arguments are written as on the command line; those named in
-capitals are constants, and no other is specialised. EXPECTED is Python with NumPy as `np`. It is compared with
-all that the function returns, flattened: exactly, or to a relative tolerance given after `~`.
+capitals are constants, and no other is specialised. EXPECTED is Python with NumPy as `np`. It is compared
+with all that the function returns, flattened: exactly, or to a relative tolerance given after `~`.
 """
 
 import ast

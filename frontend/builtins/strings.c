@@ -1,0 +1,104 @@
+/* The methods of constant strings that host code uses to choose things, and to put inline assembly together.
+ */
+#include "frontend/builtins/builtin.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static Text empty_text(Evaluator *ev) {
+    Text text = {.arena = ev->arena};
+    text_append(&text, "", 0);
+    return text;
+}
+
+/* The variant says whether it is the end. */
+static const Value *has_affix(Evaluator *ev, const Call *call) {
+    (void)ev;
+    const char *text = call_string(call, "self"), *affix = call_string(call, "affix");
+    size_t length = strlen(text), affix_length = strlen(affix);
+    if (affix_length > length)
+        return value_bool(false);
+    return value_bool(
+        strncmp(text + (call->builtin->variant ? length - affix_length : 0), affix, affix_length) == 0);
+}
+
+static const Value *joined(Evaluator *ev, const char *separator, const Value *parts) {
+    Text text = empty_text(ev);
+    for (int i = 0; parts && i < parts->count && text.length <= LIMIT_ITEMS && eval_spend(ev, 1); i++)
+        text_printf(&text, "%s%s", i ? separator : "", value_str(ev, parts->items[i]));
+    return value_string(ev, text.chars);
+}
+
+static const Value *parts_between(const Call *call, const char *name) {
+    Evaluator *ev = call->ev;
+    const char *rest = call_string(call, "self"), *separator = call_string(call, name);
+    if (!*separator)
+        return call_expected(call, name, "a string that is not empty");
+    Values parts = {0};
+    for (const char *end; (end = strstr(rest, separator)) && eval_spend(ev, 1);
+         rest = end + strlen(separator))
+        VEC_PUSH(ev->arena, &parts, value_string(ev, arena_copy(ev->arena, rest, end - rest)));
+    VEC_PUSH(ev->arena, &parts, value_string(ev, rest));
+    return value_tuple(ev, parts.count, parts.items);
+}
+
+static const Value *join(Evaluator *ev, const Call *call) {
+    return joined(ev, call_string(call, "self"), eval_iterate(ev, call_value(call, "iterable")));
+}
+
+static const Value *split(Evaluator *ev, const Call *call) {
+    (void)ev;
+    return parts_between(call, "sep");
+}
+
+static const Value *replace(Evaluator *ev, const Call *call) {
+    return joined(ev, call_string(call, "new"), parts_between(call, "old"));
+}
+
+/* `{}` takes the next positional argument, `{1}` a numbered one, and `{x}` a keyword. */
+static const Value *field_value(const Call *call, const char *field, int *next) {
+    Evaluator *ev = call->ev;
+    const Value *positional = call_value(call, "args"), *value;
+    char *end;
+    long index = *field ? strtol(field, &end, 10) : (*next)++;
+    if (!*field || (isdigit((unsigned char)*field) && !*end))
+        value = index < positional->count ? positional->items[index] : NULL;
+    else
+        value = constant_look_up(ev, call_value(call, "kwargs"), &(Value){VALUE_STRING, .string = field});
+    return value ? value
+                 : call_fail(call, NULL, "has no argument for {%s}; a field is a name, a number or empty",
+                             field);
+}
+
+static const Value *format(Evaluator *ev, const Call *call) {
+    Text text = empty_text(ev);
+    int next = 0;
+    for (const char *rest = call_string(call, "self"); *rest && eval_spend(ev, 1);) {
+        size_t plain = strcspn(rest, "{}");
+        bool is_escaped = rest[plain] && rest[plain + 1] == rest[plain];
+        text_append(&text, rest, plain + is_escaped);
+        rest += plain + (is_escaped ? 2 : 0);
+        if (is_escaped || !*rest)
+            continue;
+        const char *end = *rest == '{' ? strchr(rest, '}') : NULL;
+        if (!end)
+            return call_fail(call, NULL, "is given a string with an unmatched `%c`", *rest);
+        const Value *value = field_value(call, arena_copy(ev->arena, rest + 1, end - rest - 1), &next);
+        text_printf(&text, "%s", value ? value_str(ev, value) : "");
+        rest = end + 1;
+    }
+    return value_string(ev, text.chars);
+}
+
+enum { STRING_METHOD = HOME_STRING | RUNS_ON_HOST };
+
+const Builtin string_builtins[] = {
+    {"startswith", STRING_METHOD, "self affix", has_affix, .variant = false},
+    {"endswith", STRING_METHOD, "self affix", has_affix, .variant = true},
+    {"join", STRING_METHOD, "self iterable", .handler = join},
+    {"split", STRING_METHOD, "self sep", .handler = split},
+    {"replace", STRING_METHOD, "self old new", .handler = replace},
+    {"format", STRING_METHOD, "self *args **kwargs", .handler = format},
+    {0},
+};
