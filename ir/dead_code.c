@@ -100,16 +100,21 @@ static void sweep_block(Marker *m, MlirBlock block) {
     }
 }
 
-void ir_remove_dead_code(Ir *ir) {
+void ir_remove_effects(Ir *ir, bool (*matters)(MlirOperation op)) {
     Marker m = {.ir = ir, .live = {.arena = ir->arena}};
     mark_op(&m, ir->kernel);
     OpList ops = ir_collect(ir, ir->kernel, OP_NONE);
     VEC_EACH(op, &ops) {
         /* A while loop may be there to wait. */
-        if (ir_has_trait(*op, TRAIT_WRITES | TRAIT_ACTS) || ir_opcode(*op) == OP_WHILE)
+        bool acts = ir_has_trait(*op, TRAIT_WRITES | TRAIT_ACTS) || ir_opcode(*op) == OP_WHILE;
+        if (acts && (!matters || matters(*op)))
             mark_op(&m, *op);
     }
     while (m.pending.count)
         follow_value(&m, m.pending.items[--m.pending.count]);
     sweep_block(&m, ir_body(ir->kernel, 0));
+}
+
+void ir_remove_dead_code(Ir *ir) {
+    ir_remove_effects(ir, NULL);
 }

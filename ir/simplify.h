@@ -8,5 +8,7 @@
 void ir_simplify(Ir *ir);
 /* Removes ops whose results nothing needs, and values that control flow carries to no purpose. */
 void ir_remove_dead_code(Ir *ir);
+/* The same, but the effects that `matters` turns down count as dead too. */
+void ir_remove_effects(Ir *ir, bool (*matters)(MlirOperation op));
 /* Moves pure ops out of the loops in which they do not change, and so out of branches marked {likely}. */
 void ir_hoist_invariants(Ir *ir);

@@ -81,8 +81,7 @@ LLVMModuleRef lower_emit(Ir *ir, const LowerOptions *options, const LaunchPlan *
                  options->target,
                  context,
                  LLVMModuleCreateWithNameInContext(ir->name, context),
-                 NULL,
-                 LLVMCreateBuilderInContext(context)};
+                 .builder = LLVMCreateBuilderInContext(context)};
     LLVMTargetDataRef data_layout = LLVMCreateTargetDataLayout(machine);
     LLVMSetTarget(code.module, options->target->triple);
     LLVMSetModuleDataLayout(code.module, data_layout);
@@ -111,9 +110,14 @@ static void describe_plan(Text *text, const Ir *ir, const Target *target, const 
     VEC_EACH(param, &ir->params)
         text_printf(text, "%s %s: %s", param == ir->params.items ? "" : ",", spell(ir, param->name).chars,
                     ir_print_type(ir, param->type));
+    if (plan->persistent)
+        text_printf(text, ", the grid's extents: 3 x i32");
     for (int i = 0; i < plan->tensor_map_count; i++)
         text_printf(text, ", tensor map %d", i);
     text_printf(text, "\n");
+    if (plan->persistent)
+        text_printf(text, "%s It is persistent: launch at most one program for each multiprocessor.\n",
+                    comment);
     if (plan->cluster > 1)
         text_printf(text, "%s Programs run in clusters of %d.\n", comment, plan->cluster);
     if (plan->node_count)

@@ -32,6 +32,13 @@ typedef struct MatrixStep {
     bool overwrite; /* `c` is known to be zero */
 } MatrixStep;
 
+/* One box of a tensor map, and where it lies in shared memory. */
+typedef struct TensorCopy {
+    int map, rank;
+    LLVMValueRef coordinates[TENSOR_MAP_MAX_RANK];
+    LLVMValueRef shared;
+} TensorCopy;
+
 typedef struct TargetHooks {
     void (*initialize_backend)(void);
     void (*declare_kernel)(const Code *code, const LaunchPlan *plan);
@@ -76,6 +83,21 @@ typedef struct TargetHooks {
     void (*begin_products)(const Code *code);
     void (*commit_products)(const Code *code);
     void (*wait_products)(const Code *code, int pending, LLVMValueRef *sums, int count);
+
+    /* The copy engine, and the barriers in shared memory that count arrivals and bytes. `map` numbers the
+     * plan's tensor maps. One thread issues a copy. */
+    void (*prefetch_tensor_map)(const Code *code, int map);
+    void (*load_tensor)(const Code *code, const TensorCopy *copy, LLVMValueRef barrier);
+    void (*store_tensor)(const Code *code, const TensorCopy *copy);
+    void (*commit_tensor_stores)(const Code *code);
+    void (*wait_tensor_stores)(const Code *code, bool reads_only);
+    void (*initialize_barrier)(const Code *code, LLVMValueRef barrier, int arrivals);
+    void (*arrive)(const Code *code, LLVMValueRef barrier, LLVMValueRef predicate, int expected_bytes);
+    /* Until the barrier's phase of that parity is over. */
+    void (*await_phase)(const Code *code, LLVMValueRef barrier, LLVMValueRef parity);
+    /* True in one lane of the warp. */
+    LLVMValueRef (*elect)(const Code *code);
+    void (*synchronize_warp)(const Code *code);
 
     /* Gives the warps of a group that many registers each. */
     void (*set_registers)(const Code *code, int registers, bool more);

@@ -106,3 +106,11 @@ bool launch_plan_evaluate(const LaunchPlan *plan, const uint64_t *arguments, con
         out_maps[i] = follow_recipe(&plan->tensor_maps[i], ranges);
     return true;
 }
+
+void launch_plan_grid(const LaunchPlan *plan, const uint32_t grid[3], int multiprocessors,
+                      uint32_t out_grid[3]) {
+    for (int axis = 0; axis < GRID_AXES; axis++)
+        out_grid[axis] = plan->persistent ? 1 : grid[axis];
+    if (plan->persistent)
+        out_grid[0] = MIN(grid[0] * grid[1] * grid[2], (uint32_t)multiprocessors);
+}

@@ -1,7 +1,8 @@
 /* What a launcher must do to run a compiled kernel. The plan is plain data, so it is cached with the code.
  *
- * The kernel takes the IR's parameters in order (a boolean as one byte), and then one tensor map for each
- * recipe here: 128 bytes by value, aligned to 64. All its shared memory is dynamic. */
+ * The kernel takes the IR's parameters in order (a boolean as one byte), then the grid's three extents if
+ * it is persistent, and then one tensor map for each recipe here: 128 bytes by value, aligned to 64. All its
+ * shared memory is dynamic. */
 #pragma once
 
 #include "ir/arena.h"
@@ -9,6 +10,8 @@
 #include <stdint.h>
 
 enum { PLAN_MAX_NODES = 256, PLAN_MAX_CHECKS = 96, PLAN_MAX_TENSOR_MAPS = 12, TENSOR_MAP_MAX_RANK = 5 };
+
+enum { GRID_AXES = 3 };
 
 typedef enum PlanOp {
     PLAN_CONSTANT, /* `value` */
@@ -59,11 +62,17 @@ typedef struct TensorMapRecipe {
 typedef struct LaunchPlan {
     int threads, shared_bytes;
     int cluster; /* programs in a cluster, along the grid's first axis */
+    /* Launch at most one program for each multiprocessor, along one axis: each runs many of the grid's. */
+    bool persistent;
     int node_count, check_count, tensor_map_count;
     PlanNode nodes[PLAN_MAX_NODES];
     PlanCheck checks[PLAN_MAX_CHECKS];
     TensorMapRecipe tensor_maps[PLAN_MAX_TENSOR_MAPS];
 } LaunchPlan;
+
+/* Gives the grid to launch in place of `grid`, on a device with that many multiprocessors. */
+void launch_plan_grid(const LaunchPlan *plan, const uint32_t grid[3], int multiprocessors,
+                      uint32_t out_grid[3]);
 
 /* `arguments` has each parameter in the low bytes of a word. If the guard holds, fills in a spec for each
  * recipe. If not, the launch needs the general variant: the kernel compiled without `use_guard`. */

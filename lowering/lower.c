@@ -20,6 +20,7 @@ typedef struct Pass {
     void (*run)(Planner *p);
 } Pass;
 
+// clang-format off
 static const Pass passes[] = {
     {"inductions", plan_inductions},
     {"tidy", tidy},
@@ -27,6 +28,10 @@ static const Pass passes[] = {
     {"accesses", plan_accesses},
     {"dots", plan_dots},
     {"tidy", tidy},
+    {"tensor-loads", plan_tensor_loads},
+    {"tensor-stores", plan_tensor_stores},
+    {"persistence", plan_persistence},
+    {"warp-roles", plan_warp_roles},
     {"pipelines", plan_pipelines},
     {"versions", plan_versions},
     {"tidy", tidy},
@@ -35,6 +40,7 @@ static const Pass passes[] = {
     {"shared-memory", plan_shared_memory},
     {"barriers", plan_barriers},
 };
+// clang-format on
 
 static bool finish_pass(Ir *ir, const LowerOptions *options, const char *name, bool verify) {
     if (options->after_pass)
@@ -52,6 +58,7 @@ bool lower_simplify(Ir *ir, const LowerOptions *options) {
 static bool run_passes(Planner *p) {
     *p->plan = (LaunchPlan){.threads = p->options->num_warps * p->target->warp_size, .cluster = 1};
     p->deepest_ring = 0;
+    p->dearest_luxury = LUXURY_NONE;
     for (int i = 0; i < COUNT_OF(passes); i++) {
         passes[i].run(p);
         if (!finish_pass(p->ir, p->options, passes[i].name,
@@ -109,16 +116,23 @@ static bool check_limits(const Planner *p) {
 
 bool lower_plan(Ir *ir, const LowerOptions *options, LaunchPlan *out_plan) {
     const Target *target = options->target;
-    Planner p = {
-        ir,         options, target, out_plan, {log2_ceil(target->warp_size), log2_ceil(options->num_warps)},
-        MAX_STAGES, 0};
+    Planner p = {ir,
+                 options,
+                 target,
+                 out_plan,
+                 {log2_ceil(target->warp_size), log2_ceil(options->num_warps)},
+                 MAX_STAGES,
+                 .luxury_limit = LUXURY_TENSOR_STORES};
     MlirOperation original = mlirOperationClone(ir->kernel);
     bool planned = run_passes(&p);
     int asked = p.deepest_ring;
     while (planned && out_plan->shared_bytes > target->max_shared_bytes && p.deepest_ring > 1) {
         mlirOperationDestroy(ir->kernel);
         ir->kernel = mlirOperationClone(original);
-        p.stage_limit = p.deepest_ring - 1;
+        if (p.dearest_luxury)
+            p.luxury_limit = p.dearest_luxury - 1;
+        else
+            p.stage_limit = p.deepest_ring - 1;
         planned = run_passes(&p);
     }
     mlirOperationDestroy(original);

@@ -11,7 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = 256 };
+/* So few multiprocessors that a persistent kernel goes round its loop even on a small grid. */
+enum { ALIGNMENT = 256, MULTIPROCESSORS = 3 };
 
 typedef struct SimulatedDevice {
     tcc_device base;
@@ -107,12 +108,16 @@ static tcc_status *launch_program(tcc_device *device, Program *program, const La
         VEC_PUSH(&arena, &ranges, {(uintptr_t)launch->host_buffers[i].address, launch->host_buffers[i].size});
 
     const uint32_t *grid = launch->options->grid;
-    SimLaunch simulated = {.grid = {grid[0], grid[1], grid[2]},
-                           .arguments = launch->arguments,
+    int count = program->kernel->parameters.count;
+    uint64_t *arguments = ARENA_NEW(&arena, uint64_t, count + GRID_AXES);
+    for (int i = 0; i < count + GRID_AXES; i++)
+        arguments[i] = i < count ? launch->arguments[i] : grid[i - count];
+    SimLaunch simulated = {.arguments = arguments,
                            .tensor_maps = launch->tensor_maps,
                            .ranges = ranges.items,
                            .range_count = ranges.count,
                            .flags = sim->finds_races ? 0 : SIM_IGNORE_RACES};
+    launch_plan_grid(&program->variant->plan, grid, MULTIPROCESSORS, simulated.grid);
     SimFailure failure = {.thread = -1};
     SimStatus outcome = sim_launch(((SimulatedProgram *)program)->code, &simulated, &failure);
     arena_deinitialize(&arena);

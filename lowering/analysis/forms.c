@@ -1,5 +1,7 @@
 #include "lowering/analysis/forms.h"
 
+#include "lowering/layout/linear.h"
+
 /* Index arithmetic is shallow. Anything deeper is not worth the stack or the time. */
 enum { MAX_DEPTH = 64, MAX_TEST_DEPTH = 8 };
 
@@ -129,38 +131,15 @@ static bool combine(IrBuilder *b, Opcode opcode, Form *form, Form other) {
     return true;
 }
 
-/* The operand's axis that an axis of a view's result runs along; -1 if none, and -2 if the view merges or
- * cuts axes. */
-static int source_axis(MlirOperation view, int axis) {
-    Shape from = ir_shape(ir_operand(view, 0)), to = ir_shape(ir_result(view, 0));
-    int order[IR_MAX_RANK];
-    if (ir_opcode(view) == OP_TRANS) {
-        ir_array_attr(view, "order", order, IR_MAX_RANK);
-        return order[axis];
-    }
-    if (ir_opcode(view) == OP_BROADCAST)
-        return from.extents[axis] == 1 ? -1 : axis;
-    int source = -1;
-    for (int i = 0; i <= axis; i++) {
-        if (to.extents[i] == 1)
-            continue;
-        while (from.extents[++source] == 1)
-            continue;
-        if (from.extents[source] != to.extents[i])
-            return -2;
-    }
-    return to.extents[axis] == 1 ? -1 : source;
-}
-
 static bool view(IrBuilder *b, MlirOperation op, Form *form) {
     Shape shape = ir_shape(ir_result(op, 0));
     Form result = uniform_form(b, form->base, &shape);
     result.holds = form->holds;
     for (int axis = 0; axis < shape.rank; axis++) {
-        int source = source_axis(op, axis);
-        if (source < -1)
+        int source = view_source_axis(op, axis);
+        if (source == AXIS_MIXED)
             return false;
-        if (source >= 0)
+        if (source != AXIS_NEW)
             result.strides[axis] = form->strides[source];
     }
     *form = result;
@@ -298,10 +277,10 @@ static MlirValue test_runs(FormTable *table, IrBuilder *b, MlirValue mask, int a
     Opcode opcode = ir_opcode(op);
     if (opcode == OP_SPLAT || ir_shape(mask).extents[axis] == 1)
         return ir_bool(b, true);
-    if (ir_has_trait(op, TRAIT_VIEW) && source_axis(op, axis) >= -1)
-        return source_axis(op, axis) < 0
+    if (ir_has_trait(op, TRAIT_VIEW) && view_source_axis(op, axis) != AXIS_MIXED)
+        return view_source_axis(op, axis) == AXIS_NEW
                    ? ir_bool(b, true)
-                   : test_runs(table, b, ir_operand(op, 0), source_axis(op, axis), run, depth);
+                   : test_runs(table, b, ir_operand(op, 0), view_source_axis(op, axis), run, depth);
     if ((opcode == OP_ANDI || opcode == OP_ORI) && depth < MAX_TEST_DEPTH)
         return both(b, test_runs(table, b, ir_operand(op, 0), axis, run, depth + 1),
                     test_runs(table, b, ir_operand(op, 1), axis, run, depth + 1));

@@ -183,3 +183,10 @@ void guard_undo(Guard *guard, GuardMark mark) {
     guard->plan->check_count = mark.check_count;
     guard->plan->tensor_map_count = mark.tensor_map_count;
 }
+
+int guard_program_count(Guard *guard) {
+    int count = guard_constant(guard, 1);
+    for (int axis = 0; axis < GRID_AXES; axis++)
+        count = guard_combine(guard, PLAN_MULTIPLY, count, add_node(guard, PLAN_GRID, 32, 0, 0, axis));
+    return count;
+}

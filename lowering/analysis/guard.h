@@ -22,6 +22,7 @@ int guard_combine(Guard *guard, PlanOp op, int left, int right);
 bool guard_is_exact(const Guard *guard, int node);
 /* From 0 to the loop's trip count less 1. */
 int guard_pass_number(Guard *guard, MlirOperation loop);
+int guard_program_count(Guard *guard);
 
 bool guard_require(Guard *guard, PlanCheck check);
 

@@ -15,6 +15,7 @@ typedef struct Code {
     LLVMModuleRef module;
     LLVMValueRef function;
     LLVMBuilderRef builder;
+    int first_tensor_map; /* among the parameters */
 } Code;
 
 /* fp8 is held as i8, and a pointer is in the global address space. */

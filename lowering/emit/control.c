@@ -193,7 +193,12 @@ void emit_warp_group(Emitter *e, MlirOperation op) {
     Branch members = code_if(code, code_compare(code, LLVMIntULT, e->warp_start, e->barrier_threads));
     if (registers)
         e->hooks->set_registers(code, registers, ir_int_attr(op, "gains_registers"));
+    bool single = ir_int_attr(op, "single_thread");
+    Branch first_warp = code_if(code, single ? code_compare(code, LLVMIntEQ, e->warp_start, 0) : NULL);
+    Branch elected = code_if(code, single ? e->hooks->elect(code) : NULL);
     emit_block(e, ir_body(op, 0));
+    code_end_if(code, &elected);
+    code_end_if(code, &first_warp);
     LLVMBuildRetVoid(code->builder);
     enter(e, members.join);
     e->thread = outer.thread;

@@ -74,6 +74,10 @@ void emit_ring_acquire(Emitter *e, MlirOperation op);
 void emit_ring_commit(Emitter *e, MlirOperation op);
 void emit_ring_wait(Emitter *e, MlirOperation op);
 void emit_ring_release(Emitter *e, MlirOperation op);
+void emit_tensor_map_prefetch(Emitter *e);
+void emit_tensor_load(Emitter *e, MlirOperation op);
+void emit_tensor_store(Emitter *e, MlirOperation op);
+void emit_tensor_wait(Emitter *e, MlirOperation op);
 
 void emit_print_op(Emitter *e, MlirOperation op);
 void emit_assert_op(Emitter *e, MlirOperation op);

@@ -202,4 +202,6 @@ void emit_tile_copy(Emitter *e, MlirOperation op) {
         code_end_if(code, &valid);
     }
     code_end_if(code, &owners);
+    if (!async && ir_int_attr(op, "fence"))
+        e->hooks->fence_async(code);
 }

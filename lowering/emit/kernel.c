@@ -85,9 +85,14 @@ static void emit_constant_op(Emitter *e, MlirOperation op) {
 }
 
 static void emit_grid_query(Emitter *e, MlirOperation op) {
-    emit_define(e, ir_result(op, 0))[0] =
-        (ir_opcode(op) == OP_PROGRAM_ID ? e->hooks->program_id
-                                        : e->hooks->program_count)(&e->code, (int)ir_int_attr(op, "axis"));
+    int axis = (int)ir_int_attr(op, "axis");
+    LLVMValueRef *result = emit_define(e, ir_result(op, 0));
+    if (ir_opcode(op) == OP_PROGRAM_ID)
+        *result = e->hooks->program_id(&e->code, axis);
+    else if (e->plan->persistent && !ir_int_attr(op, "resident"))
+        *result = LLVMGetParam(e->code.function, e->ir->params.count + axis);
+    else
+        *result = e->hooks->program_count(&e->code, axis);
 }
 
 static void emit_barrier_op(Emitter *e, MlirOperation op) {
@@ -138,6 +143,9 @@ static void (*const emitters[OP_COUNT])(Emitter *, MlirOperation) = {
     [OP_RING_COMMIT] = emit_ring_commit,
     [OP_RING_WAIT] = emit_ring_wait,
     [OP_RING_RELEASE] = emit_ring_release,
+    [OP_TENSOR_LOAD] = emit_tensor_load,
+    [OP_TENSOR_STORE] = emit_tensor_store,
+    [OP_TENSOR_WAIT] = emit_tensor_wait,
 };
 
 void emit_block(Emitter *e, MlirBlock block) {
@@ -157,15 +165,18 @@ static void declare_function(Emitter *e) {
     Code *code = &e->code;
     MlirBlock body = ir_body(e->ir->kernel, 0);
     int count = ir_argument_count(body);
-    LLVMTypeRef *types = ARENA_NEW(e->ir->arena, LLVMTypeRef, count + e->plan->tensor_map_count);
-    for (int i = 0; i < count + e->plan->tensor_map_count; i++) {
-        Scalar scalar = i < count ? ir_scalar(ir_argument(body, i)) : SCALAR_POINTER;
-        types[i] = i < count ? code_type(code, scalar == SCALAR_I1 ? SCALAR_I8 : scalar)
-                             : LLVMPointerTypeInContext(code->context, 0);
+    VEC(LLVMTypeRef) types = {0};
+    for (int i = 0; i < count; i++) {
+        Scalar scalar = ir_scalar(ir_argument(body, i));
+        VEC_PUSH(e->ir->arena, &types, code_type(code, scalar == SCALAR_I1 ? SCALAR_I8 : scalar));
     }
-    code->function = LLVMAddFunction(
-        code->module, lower_symbol(e->ir),
-        LLVMFunctionType(code_void_type(code), types, count + e->plan->tensor_map_count, false));
+    for (int axis = 0; e->plan->persistent && axis < GRID_AXES; axis++)
+        VEC_PUSH(e->ir->arena, &types, code_int_type(code, 32));
+    code->first_tensor_map = types.count;
+    for (int i = 0; i < e->plan->tensor_map_count; i++)
+        VEC_PUSH(e->ir->arena, &types, LLVMPointerTypeInContext(code->context, 0));
+    LLVMTypeRef signature = LLVMFunctionType(code_void_type(code), types.items, types.count, false);
+    code->function = LLVMAddFunction(code->module, lower_symbol(e->ir), signature);
     e->hooks->declare_kernel(code, e->plan);
     LLVMPositionBuilderAtEnd(code->builder, code_new_block(code, "entry"));
     for (int i = 0; i < count; i++)
@@ -197,6 +208,7 @@ bool emit_kernel(Code *code, const LaunchPlan *plan) {
     e.thread = e.hooks->thread_id(&e.code);
     if (needs_uniform_warp(&e))
         e.warp_start = emit_shuffle(&e, e.thread, code_i32(code, 0), false);
+    emit_tensor_map_prefetch(&e);
     emit_block(&e, ir_body(ir->kernel, 0));
     LLVMBuildRetVoid(code->builder);
     lines_end(e.lines);

@@ -4,8 +4,6 @@
 
 #include <stdio.h>
 
-enum { GRID_AXES = 3 };
-
 static void append_escaped(Text *format, const char *text) {
     for (; *text; text++)
         text_append(format, *text == '%' ? "%%" : text, *text == '%' ? 2 : 1);

@@ -1,28 +1,57 @@
-/* Rings. Each thread keeps its own cursors, so the IR carries no stage numbers. */
+/* Rings, and the copy engine. Each thread keeps its own cursors, so the IR carries no stage numbers.
+ *
+ * A ring that the copy engine fills has two barriers for each stage. `full` flips when the producer has
+ * arrived and its bytes have landed; `empty` flips when every consumer warp has arrived. */
 #include "lowering/emit/shared.h"
 
-typedef enum Cursor { CURSOR_PRODUCER, CURSOR_CONSUMER, CURSOR_COUNT } Cursor;
+enum { MBARRIER_BYTES = 8 };
+
+/* A cursor is a stage, and the parity of the laps that it has made. */
+typedef enum Cursor { CURSOR_PRODUCER, CURSOR_CONSUMER, CURSOR_RELEASER, CURSOR_COUNT } Cursor;
+typedef enum CursorPart { STAGE, PARITY, PART_COUNT } CursorPart;
+typedef enum StageBarrier { FULL, EMPTY } StageBarrier;
 
 static MlirOperation ring_of(MlirOperation op) {
     return ir_definer(ir_operand(op, 0));
 }
 
-static LLVMValueRef stage_at(const Emitter *e, MlirOperation op, Cursor cursor) {
-    return LLVMBuildLoad2(e->code.builder, code_int_type(&e->code, 32),
-                          emit_values(e, ir_operand(op, 0))[cursor], "");
+static int tensor_bytes(MlirOperation op) {
+    return (int)ir_int_attr(ring_of(op), "tensor_copies");
+}
+
+static LLVMValueRef variable(const Emitter *e, MlirOperation op, Cursor cursor, CursorPart part) {
+    return emit_values(e, ir_operand(op, 0))[cursor * PART_COUNT + part];
+}
+
+static LLVMValueRef read_cursor(const Emitter *e, MlirOperation op, Cursor cursor, CursorPart part) {
+    return LLVMBuildLoad2(e->code.builder, code_int_type(&e->code, 32), variable(e, op, cursor, part), "");
 }
 
 static void advance(const Emitter *e, MlirOperation op, Cursor cursor) {
     const Code *code = &e->code;
-    LLVMValueRef next = code_with(code, LLVMAdd, stage_at(e, op, cursor), 1);
-    next = code_select(code, code_compare(code, LLVMIntEQ, next, ir_int_attr(ring_of(op), "stages")),
-                       code_i32(code, 0), next);
-    LLVMBuildStore(code->builder, next, emit_values(e, ir_operand(op, 0))[cursor]);
+    LLVMValueRef next = code_with(code, LLVMAdd, read_cursor(e, op, cursor, STAGE), 1),
+                 parity = read_cursor(e, op, cursor, PARITY);
+    LLVMValueRef wraps = code_compare(code, LLVMIntEQ, next, ir_int_attr(ring_of(op), "stages"));
+    LLVMBuildStore(code->builder, code_select(code, wraps, code_i32(code, 0), next),
+                   variable(e, op, cursor, STAGE));
+    LLVMBuildStore(code->builder, code_select(code, wraps, code_with(code, LLVMXor, parity, 1), parity),
+                   variable(e, op, cursor, PARITY));
+}
+
+static LLVMValueRef barrier_at(const Emitter *e, MlirOperation ring, LLVMValueRef stage, StageBarrier which) {
+    LLVMValueRef offset = code_with(&e->code, LLVMMul, stage, (uint64_t)2 * MBARRIER_BYTES);
+    return shared_pointer(e,
+                          code_with(&e->code, LLVMAdd, offset,
+                                    ir_int_attr(ring, "barrier_offset") + (int64_t)which * MBARRIER_BYTES));
+}
+
+static LLVMValueRef stage_barrier(const Emitter *e, MlirOperation op, Cursor cursor, StageBarrier which) {
+    return barrier_at(e, ring_of(op), read_cursor(e, op, cursor, STAGE), which);
 }
 
 static void define_tiles(Emitter *e, MlirOperation op, Cursor cursor) {
-    LLVMValueRef stage =
-        code_with(&e->code, LLVMMul, stage_at(e, op, cursor), ir_int_attr(ring_of(op), "stage_bytes"));
+    LLVMValueRef stage = code_with(&e->code, LLVMMul, read_cursor(e, op, cursor, STAGE),
+                                   ir_int_attr(ring_of(op), "stage_bytes"));
     int64_t offset = ir_int_attr(ring_of(op), "offset");
     for (int i = 0; i < ir_result_count(op); i++) {
         emit_define(e, ir_result(op, i))[0] = code_with(&e->code, LLVMAdd, stage, offset);
@@ -30,32 +59,112 @@ static void define_tiles(Emitter *e, MlirOperation op, Cursor cursor) {
     }
 }
 
+static Branch in_first_thread(const Emitter *e) {
+    return code_if(&e->code, code_compare(&e->code, LLVMIntEQ, e->thread, 0));
+}
+
 void emit_ring_alloc(Emitter *e, MlirOperation op) {
-    LLVMValueRef *cursors = emit_array(e, CURSOR_COUNT);
-    for (int i = 0; i < CURSOR_COUNT; i++) {
-        cursors[i] = code_variable(&e->code, code_int_type(&e->code, 32));
-        LLVMBuildStore(e->code.builder, code_i32(&e->code, 0), cursors[i]);
+    const Code *code = &e->code;
+    LLVMValueRef *variables = emit_array(e, CURSOR_COUNT * PART_COUNT);
+    for (int i = 0; i < CURSOR_COUNT * PART_COUNT; i++) {
+        variables[i] = code_variable(code, code_int_type(code, 32));
+        /* The producer starts on the other parity, so that its first lap does not wait. */
+        LLVMBuildStore(code->builder, code_i32(code, i == CURSOR_PRODUCER * PART_COUNT + PARITY),
+                       variables[i]);
     }
-    emit_alias(e, ir_result(op, 0), cursors);
+    emit_alias(e, ir_result(op, 0), variables);
+    if (!ir_int_attr(op, "tensor_copies"))
+        return;
+    Branch first = in_first_thread(e);
+    for (int stage = 0; stage < ir_int_attr(op, "stages"); stage++) {
+        e->hooks->initialize_barrier(code, barrier_at(e, op, code_i32(code, stage), FULL), 1);
+        e->hooks->initialize_barrier(code, barrier_at(e, op, code_i32(code, stage), EMPTY),
+                                     code->options->num_warps);
+    }
+    if (ir_opcode(ir_next(op)) != OP_RING_ALLOC)
+        e->hooks->fence_async(code);
+    code_end_if(code, &first);
 }
 
 void emit_ring_acquire(Emitter *e, MlirOperation op) {
+    if (tensor_bytes(op)) {
+        e->hooks->await_phase(&e->code, stage_barrier(e, op, CURSOR_PRODUCER, EMPTY),
+                              read_cursor(e, op, CURSOR_PRODUCER, PARITY));
+        e->hooks->arrive(&e->code, stage_barrier(e, op, CURSOR_PRODUCER, FULL), NULL, tensor_bytes(op));
+    }
     define_tiles(e, op, CURSOR_PRODUCER);
 }
 
 void emit_ring_commit(Emitter *e, MlirOperation op) {
-    e->hooks->commit_copies(&e->code);
+    if (!tensor_bytes(op))
+        e->hooks->commit_copies(&e->code);
     advance(e, op, CURSOR_PRODUCER);
 }
 
 void emit_ring_wait(Emitter *e, MlirOperation op) {
-    e->hooks->wait_copies(&e->code, (int)ir_int_attr(op, "pending"));
-    if (ir_int_attr(op, "fence"))
-        e->hooks->fence_async(&e->code);
+    if (tensor_bytes(op))
+        e->hooks->await_phase(&e->code, stage_barrier(e, op, CURSOR_CONSUMER, FULL),
+                              read_cursor(e, op, CURSOR_CONSUMER, PARITY));
+    else
+        e->hooks->wait_copies(&e->code, (int)ir_int_attr(op, "pending"));
     define_tiles(e, op, CURSOR_CONSUMER);
     advance(e, op, CURSOR_CONSUMER);
 }
 
 void emit_ring_release(Emitter *e, MlirOperation op) {
-    (void)e, (void)op;
+    /* One lane speaks for its warp, whose ordinary loads must be done, and be ordered before the next copy.
+     */
+    if (ir_int_attr(op, "after_loads")) {
+        e->hooks->fence_async(&e->code);
+        e->hooks->synchronize_warp(&e->code);
+    }
+    e->hooks->arrive(&e->code, stage_barrier(e, op, CURSOR_RELEASER, EMPTY),
+                     emit_thread_clear(e, e->code.target->warp_size - 1), 0);
+    advance(e, op, CURSOR_RELEASER);
+}
+
+void emit_tensor_map_prefetch(Emitter *e) {
+    if (!e->plan->tensor_map_count)
+        return;
+    Branch last = code_if(&e->code, code_compare(&e->code, LLVMIntEQ, e->thread, e->plan->threads - 1));
+    for (int map = 0; map < e->plan->tensor_map_count; map++)
+        e->hooks->prefetch_tensor_map(&e->code, map);
+    code_end_if(&e->code, &last);
+}
+
+/* A box is one panel wide. */
+static void copy_panels(Emitter *e, MlirOperation op, int tile_operand, LLVMValueRef barrier) {
+    const Code *code = &e->code;
+    const Tile *tile = tile_of(e->ir, ir_operand(op, tile_operand));
+    for (int panel = 0; panel < tile->panels; panel++) {
+        TensorCopy copy = {.map = (int)ir_int_attr(op, "map")};
+        for (int i = tile_operand + 1; i < ir_operand_count(op); i++)
+            copy.coordinates[copy.rank++] = emit_scalar(e, ir_operand(op, i));
+        uint64_t bytes_along = (uint64_t)panel * tile->swizzle_bytes;
+        copy.coordinates[0] =
+            code_with(code, LLVMAdd, copy.coordinates[0], bytes_along / tile->map.element_bytes);
+        copy.shared = shared_pointer(e, code_with(code, LLVMAdd, emit_scalar(e, ir_operand(op, tile_operand)),
+                                                  bytes_along * tile->rows));
+        if (barrier)
+            e->hooks->load_tensor(code, &copy, barrier);
+        else
+            e->hooks->store_tensor(code, &copy);
+    }
+}
+
+void emit_tensor_load(Emitter *e, MlirOperation op) {
+    copy_panels(e, op, 1, stage_barrier(e, op, CURSOR_PRODUCER, FULL));
+}
+
+void emit_tensor_store(Emitter *e, MlirOperation op) {
+    Branch first = in_first_thread(e);
+    copy_panels(e, op, 0, NULL);
+    e->hooks->commit_tensor_stores(&e->code);
+    code_end_if(&e->code, &first);
+}
+
+void emit_tensor_wait(Emitter *e, MlirOperation op) {
+    Branch first = in_first_thread(e);
+    e->hooks->wait_tensor_stores(&e->code, ir_int_attr(op, "reads_only"));
+    code_end_if(&e->code, &first);
 }

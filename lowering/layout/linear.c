@@ -151,3 +151,24 @@ bool index_source_map(MlirOperation op, Linear *out_map) {
     return by_axis || ir_has_trait(op, TRAIT_ELEMENTWISE) ||
            (ir_opcode(op) == OP_RESHAPE && same_weights(&from, &to));
 }
+
+int view_source_axis(MlirOperation view, int axis) {
+    Shape from = ir_shape(ir_operand(view, 0)), to = ir_shape(ir_result(view, 0));
+    int order[IR_MAX_RANK];
+    if (ir_opcode(view) == OP_TRANS) {
+        ir_array_attr(view, "order", order, IR_MAX_RANK);
+        return order[axis];
+    }
+    if (ir_opcode(view) == OP_BROADCAST)
+        return from.extents[axis] == 1 ? AXIS_NEW : axis;
+    int source = -1;
+    for (int i = 0; i <= axis; i++) {
+        if (to.extents[i] == 1)
+            continue;
+        while (from.extents[++source] == 1)
+            continue;
+        if (from.extents[source] != to.extents[i])
+            return AXIS_MIXED;
+    }
+    return to.extents[axis] == 1 ? AXIS_NEW : source;
+}

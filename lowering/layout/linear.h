@@ -68,3 +68,8 @@ int index_weight(const Shape *shape, Bits bit);
  * for ops that are no such map, such as a reshape that moves elements across padding. For a reduction or a
  * split, it gives the first of the elements. */
 bool index_source_map(MlirOperation op, Linear *out_map);
+
+/* The operand's axis that an axis of a view's result runs along. A reshape that merges or cuts axes mixes
+ * them. */
+enum { AXIS_NEW = -1, AXIS_MIXED = -2 };
+int view_source_axis(MlirOperation view, int axis);

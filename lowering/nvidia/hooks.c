@@ -34,11 +34,13 @@ static void declare_kernel(const Code *code, const LaunchPlan *plan) {
     Arena *arena = code->ir->arena;
     LLVMSetFunctionCallConv(code->function, LLVMPTXKernelCallConv);
     annotate(code, LLVMAttributeFunctionIndex, "nvvm.reqntid", arena_printf(arena, "%d", plan->threads));
-    if (code->options->max_registers)
-        annotate(code, LLVMAttributeFunctionIndex, "nvvm.maxnreg",
-                 arena_printf(arena, "%d", code->options->max_registers));
+    int registers = ir_has_attr(code->ir->kernel, "tt.registers")
+                        ? (int)ir_int_attr(code->ir->kernel, "tt.registers")
+                        : code->options->max_registers;
+    if (registers)
+        annotate(code, LLVMAttributeFunctionIndex, "nvvm.maxnreg", arena_printf(arena, "%d", registers));
     for (int i = 0; i < plan->tensor_map_count; i++) {
-        LLVMAttributeIndex index = 1 + code->ir->params.count + i;
+        LLVMAttributeIndex index = 1 + code->first_tensor_map + i;
         LLVMTypeRef map = LLVMArrayType2(code_int_type(code, 8), TENSOR_MAP_BYTES);
         LLVMAddAttributeAtIndex(code->function, index,
                                 LLVMCreateTypeAttribute(code->context, attribute_kind("byval"), map));
@@ -110,6 +112,19 @@ static void commit_products(const Code *code) {
     ptx_plain(code, "wgmma.commit_group.sync.aligned;");
 }
 
+static LLVMValueRef elect(const Code *code) {
+    LLVMValueRef elected = code_int(code, 1, 0);
+    Ptx ptx = ptx_begin(code, &elected, 1, false);
+    ptx_printf(&ptx, "elect.sync _|$0, -1;");
+    ptx_finish(&ptx, &elected);
+    return elected;
+}
+
+static void synchronize_warp(const Code *code) {
+    code_call(code, "llvm.nvvm.bar.warp.sync", code_void_type(code), 1,
+              (LLVMValueRef[]){code_i32(code, ALL_LANES)});
+}
+
 static void set_registers(const Code *code, int registers, bool more) {
     ptx_plain(code, "setmaxnreg.%s.sync.aligned.u32 %d;", more ? "inc" : "dec", registers);
 }
@@ -140,5 +155,15 @@ const TargetHooks nvidia_hooks = {
     .begin_products = begin_products,
     .commit_products = commit_products,
     .wait_products = nvidia_wait_products,
+    .prefetch_tensor_map = nvidia_prefetch_tensor_map,
+    .load_tensor = nvidia_load_tensor,
+    .store_tensor = nvidia_store_tensor,
+    .commit_tensor_stores = nvidia_commit_tensor_stores,
+    .wait_tensor_stores = nvidia_wait_tensor_stores,
+    .initialize_barrier = nvidia_initialize_barrier,
+    .arrive = nvidia_arrive,
+    .await_phase = nvidia_await_phase,
+    .elect = elect,
+    .synchronize_warp = synchronize_warp,
     .set_registers = set_registers,
 };

@@ -23,6 +23,15 @@ void nvidia_store_matrices(const Code *code, const SharedAccess *access, LLVMVal
                            LLVMValueRef *words);
 void nvidia_copy_async(const Code *code, const GlobalAccess *access, LLVMValueRef destination);
 
+void nvidia_prefetch_tensor_map(const Code *code, int map);
+void nvidia_load_tensor(const Code *code, const TensorCopy *copy, LLVMValueRef barrier);
+void nvidia_store_tensor(const Code *code, const TensorCopy *copy);
+void nvidia_commit_tensor_stores(const Code *code);
+void nvidia_wait_tensor_stores(const Code *code, bool reads_only);
+void nvidia_initialize_barrier(const Code *code, LLVMValueRef barrier, int arrivals);
+void nvidia_arrive(const Code *code, LLVMValueRef barrier, LLVMValueRef predicate, int expected_bytes);
+void nvidia_await_phase(const Code *code, LLVMValueRef barrier, LLVMValueRef parity);
+
 void nvidia_multiply(const Code *code, MatrixStep *step);
 LLVMValueRef nvidia_matrix_tile_start(const Code *code, const Tile *tile, LLVMValueRef address, bool k_major);
 void nvidia_wait_products(const Code *code, int pending, LLVMValueRef *sums, int count);

@@ -82,21 +82,33 @@ static void visit_access(Planner *p, MlirOperation op, Pending *pending) {
     record(pending, touch);
 }
 
+/* What an op does to the tiles and rings among its operands. */
+typedef struct SharedRole {
+    bool writes;
+    bool starts; /* it must come after the pending touches that it conflicts with */
+    bool ends;   /* it is pending afterwards */
+} SharedRole;
+
+/* An asynchronous read is pending once more at its wait. Copies into a ring are ordered by the acquire before
+ * them, and are seen to happen at the wait. */
+static const SharedRole shared_roles[OP_COUNT] = {
+    [OP_TILE_STORE] = {true, true, true},    [OP_TILE_LOAD] = {false, true, true},
+    [OP_MMA] = {false, true, true},          [OP_MMA_WAIT] = {false, false, true},
+    [OP_TENSOR_STORE] = {false, true, true}, [OP_TENSOR_WAIT] = {false, false, true},
+    [OP_RING_ACQUIRE] = {true, true, false}, [OP_RING_WAIT] = {true, false, true},
+};
+
 static void visit_shared(Planner *p, MlirOperation op, Pending *pending) {
-    Opcode opcode = ir_opcode(op);
+    SharedRole role = shared_roles[ir_opcode(op)];
     for (int i = 0; i < ir_operand_count(op); i++) {
-        if (!is_shared(p->ir, ir_operand(op, i)))
+        MlirOperation home = is_shared(p->ir, ir_operand(op, i)) ? tile_home(ir_operand(op, i)) : NO_OP;
+        /* A ring of tensor copies has barriers of its own. */
+        if (!home.ptr || (role.writes && ir_int_attr(home, "tensor_copies")))
             continue;
-        MlirOperation home = tile_home(ir_operand(op, i));
-        bool reads = opcode == OP_TILE_LOAD || opcode == OP_MMA || opcode == OP_MMA_WAIT;
-        /* Copies into a ring are ordered by the acquire before them, and are seen to happen at the wait. A
-         * ring of tensor copies has barriers of its own. */
-        bool own_ring = !ir_int_attr(home, "tensor_copies");
-        Touch touch = shared_touch(home, !reads);
-        if ((reads && opcode != OP_MMA_WAIT) || opcode == OP_TILE_STORE ||
-            (opcode == OP_RING_ACQUIRE && own_ring))
+        Touch touch = shared_touch(home, role.writes);
+        if (role.starts)
             order_before(p->ir, op, pending, &touch);
-        if (reads || opcode == OP_TILE_STORE || (opcode == OP_RING_WAIT && own_ring))
+        if (role.ends)
             record(pending, touch);
     }
 }

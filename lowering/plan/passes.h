@@ -5,6 +5,9 @@
 #include "lowering/layout/tile.h"
 #include "lowering/lower.h"
 
+/* Speed-ups that cost shared memory. Those from the last down are given up before any stage is. */
+typedef enum Luxury { LUXURY_NONE, LUXURY_PERSISTENCE, LUXURY_TENSOR_STORES } Luxury;
+
 typedef struct Planner {
     Ir *ir;
     const LowerOptions *options;
@@ -13,12 +16,17 @@ typedef struct Planner {
     ThreadBits threads;
     int stage_limit;  /* lowered when the rings do not fit in shared memory */
     int deepest_ring; /* the most stages that a ring was given */
+    Luxury luxury_limit, dearest_luxury;
 } Planner;
 
 void plan_inductions(Planner *p);
 void plan_dividends(Planner *p);
 void plan_accesses(Planner *p);
 void plan_dots(Planner *p);
+void plan_tensor_loads(Planner *p);
+void plan_persistence(Planner *p);
+void plan_tensor_stores(Planner *p);
+void plan_warp_roles(Planner *p);
 void plan_pipelines(Planner *p);
 void plan_versions(Planner *p);
 void plan_layouts(Planner *p);

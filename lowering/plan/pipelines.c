@@ -25,7 +25,9 @@ static void emit_copies(Pipeline *pipe, IrBuilder *b, MlirOperation stage, Table
         MlirValue operands[] = {ir_result(stage, i), ir_mapped(map, access_pointer(load)),
                                 ir_mapped(map, mask)};
         b->location = mlirOperationGetLocation(load);
-        ir_copy_attrs(ir_emit_effect(b, OP_TILE_COPY, mask.ptr ? 3 : 2, operands), load);
+        MlirOperation copy = ir_emit_effect(b, OP_TILE_COPY, mask.ptr ? 3 : 2, operands);
+        ir_copy_attrs(copy, load);
+        ir_set_int_attr(copy, "fence", pipe->streams.items[i].fence);
     }
 }
 

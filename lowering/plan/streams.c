@@ -79,7 +79,7 @@ static bool describe_stream(Planner *p, MlirOperation load, Stream *stream) {
         MlirOperation user = mlirOpOperandGetOwner(use);
         const Tile *tile = ir_opcode(user) == OP_TILE_STORE ? tile_of(p->ir, ir_operand(user, 0)) : NULL;
         if (tile && (tile->inner_axis == axis || access.run == 1))
-            *stream = (Stream){load, user, tile};
+            *stream = (Stream){load, user, tile, ir_int_attr(user, "fence")};
     }
     if (stream->tile)
         return true;
@@ -135,8 +135,6 @@ void streams_redirect(Ir *ir, const Streams *streams, MlirOperation wait) {
         const Stream *stream = &streams->items[i];
         MlirValue tile = ir_result(wait, i), value = ir_result(stream->load, 0);
         if (stream->store.ptr) {
-            if (ir_int_attr(stream->store, "fence"))
-                ir_set_int_attr(wait, "fence", true);
             mlirValueReplaceAllUsesOfWith(ir_operand(stream->store, 0), tile);
             mlirOperationDestroy(stream->store);
         }

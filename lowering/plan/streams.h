@@ -9,6 +9,7 @@ typedef struct Stream {
     MlirOperation load;
     MlirOperation store; /* the tt.tile_store that it feeds and can stand in for, or null */
     const Tile *tile;
+    bool fence; /* asynchronous instructions read the tile */
 } Stream;
 
 typedef VEC(Stream) Streams;

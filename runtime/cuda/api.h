@@ -81,6 +81,7 @@ typedef struct CUlaunchConfig {
     X(cuDeviceTotalMem, "_v2", size_t *, int)                                                                \
     X(cuDevicePrimaryCtxRetain, "", void **, int)                                                            \
     X(cuDevicePrimaryCtxRelease, "_v2", int)                                                                 \
+    X(cuCtxGetDevice, "", int *)                                                                             \
     X(cuCtxGetCurrent, "", void **)                                                                          \
     X(cuCtxPushCurrent, "_v2", void *)                                                                       \
     X(cuCtxPopCurrent, "_v2", void **)                                                                       \

@@ -13,6 +13,7 @@ typedef struct CudaLaunch {
     int argument_count;
     const TensorMapSpec *tensor_maps;
     bool cooperative, dependent;
+    int multiprocessors;
 } CudaLaunch;
 
 static inline CUresult encode_tensor_map(const Driver *driver, const TensorMapSpec *spec,
@@ -35,29 +36,26 @@ static inline CUresult encode_tensor_map(const Driver *driver, const TensorMapSp
 /* `out_call` names the call that the result is from. */
 static inline CUresult launch_by_plan(const Driver *driver, const CudaLaunch *launch, const char **out_call) {
     const LaunchPlan *plan = launch->plan;
-    void *parameters[launch->argument_count + PLAN_MAX_TENSOR_MAPS];
+    void *parameters[launch->argument_count + GRID_AXES + PLAN_MAX_TENSOR_MAPS];
     CUtensorMap maps[PLAN_MAX_TENSOR_MAPS];
+    int count = 0;
     for (int i = 0; i < launch->argument_count; i++)
-        parameters[i] = (void *)&launch->arguments[i];
+        parameters[count++] = (void *)&launch->arguments[i];
+    for (int axis = 0; plan->persistent && axis < GRID_AXES; axis++)
+        parameters[count++] = (void *)&launch->grid[axis];
     *out_call = "cuTensorMapEncodeTiled";
     for (int i = 0; i < plan->tensor_map_count; i++) {
         CUresult result = encode_tensor_map(driver, &launch->tensor_maps[i], &maps[i]);
         if (result != CUDA_SUCCESS)
             return result;
-        parameters[launch->argument_count + i] = &maps[i];
+        parameters[count++] = &maps[i];
     }
 
     CUlaunchAttribute attributes[3];
-    CUlaunchConfig config = {launch->grid[0],
-                             launch->grid[1],
-                             launch->grid[2],
-                             plan->threads,
-                             1,
-                             1,
-                             plan->shared_bytes,
-                             launch->stream,
-                             attributes,
-                             0};
+    uint32_t grid[GRID_AXES];
+    launch_plan_grid(plan, launch->grid, launch->multiprocessors, grid);
+    CUlaunchConfig config = {grid[0],        grid[1],    grid[2], plan->threads, 1, 1, plan->shared_bytes,
+                             launch->stream, attributes, 0};
     if (plan->cluster > 1)
         attributes[config.numAttrs++] =
             (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {plan->cluster, 1, 1}};

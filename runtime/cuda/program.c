@@ -130,6 +130,7 @@ tcc_status *cuda_launch(tcc_device *device, Program *program, const Launch *laun
         .tensor_maps = launch->tensor_maps,
         .cooperative = launch->options->flags & TCC_LAUNCH_COOPERATIVE,
         .dependent = launch->options->flags & TCC_LAUNCH_DEPENDENT,
+        .multiprocessors = cuda->info.multiprocessors,
     };
     bool pushed;
     const char *call;

@@ -124,6 +124,10 @@ CUresult cuCtxGetCurrent(CUcontext *context) {
     return *context = depth ? (CUcontext)&depth : NULL, CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetDevice(CUdevice *device) {
+    return *device = 0, depth ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
 CUresult cuCtxPushCurrent(CUcontext context) {
     REQUIRE(context == (CUcontext)&depth, CUDA_ERROR_INVALID_CONTEXT);
     return depth++, CUDA_SUCCESS;

@@ -380,7 +380,7 @@ static bool is_wgmma(const PtxInstruction *in) {
 static void run_wgmma_fence(Thread *thread, const PtxInstruction *in) {
     if (!meet_whole_warp(thread, in))
         return;
-    if (sim_kernel(thread)->threads % (WARPGROUP_WARPS * PTX_LANES))
+    if ((thread->index | (WARPGROUP_WARPS * PTX_LANES - 1)) >= sim_kernel(thread)->threads)
         sim_fault(thread, SIM_ILLEGAL, "wgmma needs whole warpgroups, but the program has %d threads",
                   sim_kernel(thread)->threads);
     warp_state(thread)->wgmma_fenced = true;

@@ -1,0 +1,190 @@
+/* Hands the streams of a loop of matrix products to the copy engine. Both ends of each ring are written into
+ * the loop here; plan_warp_roles then gives the producer's end to a warp of its own. */
+#include "ir/simplify.h"
+#include "lowering/analysis/tensor_map.h"
+#include "lowering/layout/access.h"
+#include "lowering/layout/matrix.h"
+#include "lowering/plan/streams.h"
+
+enum { MOST_CONSUMER_WARPS = 8, MAX_VISITS = 256 };
+
+typedef struct Ring {
+    Streams streams;
+    VEC(const Box *) boxes;
+    MlirOperation product; /* that all its streams feed, or null */
+    MlirValue value;
+} Ring;
+
+typedef VEC(Ring) Rings;
+
+/* Whether a producer that has only the parameters and its program id can compute the value. */
+static bool is_plain_arithmetic(MlirValue value, int *visits) {
+    MlirOperation op = ir_owner(value);
+    if (ir_is_block(value) || ++*visits > MAX_VISITS)
+        return false;
+    if (mlirValueIsABlockArgument(value))
+        return ir_opcode(op) == OP_FUNC || (ir_opcode(op) == OP_FOR && !ir_position(value));
+    for (int i = 0; i < ir_operand_count(op); i++)
+        if (!is_plain_arithmetic(ir_operand(op, i), visits))
+            return false;
+    return ir_has_trait(op, TRAIT_PURE) && ir_opcode(op) != OP_INLINE_ASM;
+}
+
+static bool producer_can_follow(MlirOperation op) {
+    int visits = 0;
+    for (; ir_opcode(op) != OP_FUNC; op = ir_parent(op)) {
+        if (ir_opcode(op) != OP_FOR && ir_opcode(op) != OP_IF)
+            return false;
+        for (int i = 0; i < (ir_opcode(op) == OP_FOR ? 3 : 1); i++)
+            if (!is_plain_arithmetic(ir_operand(op, i), &visits))
+                return false;
+    }
+    return true;
+}
+
+/* The first and the last op directly in the block that use a tile, through any views of it. */
+typedef struct Users {
+    MlirOperation first, last, product;
+    bool loads; /* some of them read it with ordinary instructions */
+} Users;
+
+static void find_users(const Planner *p, MlirBlock block, MlirValue tile, Users *users) {
+    IR_EACH_USE(use, tile) {
+        MlirOperation user = mlirOpOperandGetOwner(use), top = user;
+        while (mlirOperationGetBlock(top).ptr != block.ptr)
+            top = ir_parent(top);
+        if (!users->first.ptr || mlirOperationIsBeforeInBlock(top, users->first))
+            users->first = top;
+        if (!users->last.ptr || mlirOperationIsBeforeInBlock(users->last, top))
+            users->last = top;
+        if (ir_opcode(user) == OP_MMA)
+            users->product = user;
+        users->loads |= ir_opcode(user) == OP_TILE_LOAD ||
+                        (ir_opcode(user) == OP_MMA && !matrix_is_async(p->target, user));
+        if (ir_opcode(user) == OP_TRANS)
+            find_users(p, block, ir_result(user, 0), users);
+    }
+}
+
+/* The operands of one product share a ring. Others have their own, and so are released as early as they can
+ * be. */
+static void join_ring(Planner *p, Rings *rings, const Stream *stream, const Box *box) {
+    Users users = {0};
+    if (stream->store.ptr)
+        find_users(p, mlirOperationGetBlock(stream->load), ir_operand(stream->store, 0), &users);
+    Ring *ring = NULL;
+    VEC_EACH(known, rings)
+        if (users.product.ptr && known->product.ptr == users.product.ptr)
+            ring = known;
+    if (!ring) {
+        VEC_PUSH(p->ir->arena, rings, {.product = users.product});
+        ring = &rings->items[rings->count - 1];
+    }
+    VEC_PUSH(p->ir->arena, &ring->streams, *stream);
+    VEC_PUSH(p->ir->arena, &ring->boxes, box);
+}
+
+/* All the streams that feed products must suit the copy engine. Others that do not stay ordinary loads. */
+static Rings match_streams(Planner *p, MlirOperation loop) {
+    Guard guard = {.ir = p->ir, .plan = p->plan};
+    GuardMark start = guard_mark(&guard);
+    Streams streams = streams_find(p, loop);
+    Rings rings = {0};
+    VEC_EACH(stream, &streams) {
+        GuardMark mark = guard_mark(&guard);
+        Box *box = ARENA_NEW(p->ir->arena, Box, 1);
+        if (reads_can_move(p->ir, p->ir->kernel, access_of(stream->load).roots) &&
+            tensor_map_match(&guard, stream->load, stream->tile, box)) {
+            join_ring(p, &rings, stream, box);
+            continue;
+        }
+        guard_undo(&guard, stream->store.ptr ? start : mark);
+        if (stream->store.ptr)
+            return (Rings){0};
+    }
+    return rings;
+}
+
+static void build_producer(Planner *p, Ring *ring, int stages) {
+    MlirOperation top = mlirBlockGetFirstOperation(ir_body(p->ir->kernel, 0));
+    IrBuilder b = ir_before(p->ir, top);
+    ring->value = ring_create(p, &b, &ring->streams, stages);
+    int64_t bytes = 0;
+    VEC_EACH(stream, &ring->streams)
+        bytes += shape_elements(&stream->tile->shape) * stream->tile->map.element_bytes;
+    ir_set_int_attr(ir_definer(ring->value), "tensor_copies", bytes);
+
+    b = ir_before(p->ir, ring->streams.items[ring->streams.count - 1].load);
+    MlirOperation stage = ring_stage(&b, OP_RING_ACQUIRE, ring->value, &ring->streams);
+    for (int i = 0; i < ring->streams.count; i++)
+        box_emit(&b, OP_TENSOR_LOAD, (MlirValue[]){ring->value, ir_result(stage, i)}, 2,
+                 ring->boxes.items[i]);
+    ir_emit_effect(&b, OP_RING_COMMIT, 1, &ring->value);
+}
+
+/* Waits as late, and releases as early, as it can. Returns the release. */
+static MlirOperation build_consumer(Planner *p, const Ring *ring, MlirBlock body) {
+    IrBuilder b = ir_after_value(p->ir, ir_argument(body, 0));
+    MlirOperation wait = ring_stage(&b, OP_RING_WAIT, ring->value, &ring->streams);
+    streams_redirect(p->ir, &ring->streams, wait);
+    Users users = {0};
+    for (int i = 0; i < ring->streams.count; i++)
+        find_users(p, body, ir_result(wait, i), &users);
+    mlirOperationMoveBefore(wait, users.first);
+    b = ir_after(p->ir, users.last);
+    MlirOperation release = ir_emit_effect(&b, OP_RING_RELEASE, 1, &ring->value);
+    if (users.loads)
+        ir_set_int_attr(release, "after_loads", true);
+    return release;
+}
+
+static void release_if(IrBuilder *b, MlirValue condition, const OpList *releases) {
+    IrBuilder then = ir_at_end(b, ir_new_block(b, 0, NULL)),
+              otherwise = ir_at_end(b, ir_new_block(b, 0, NULL));
+    VEC_EACH(release, releases)
+        ir_clone(&then, *release, &(Table){.arena = b->ir->arena});
+    ir_emit_effect(&then, OP_YIELD, 0, NULL);
+    ir_emit_effect(&otherwise, OP_YIELD, 0, NULL);
+    ir_if(b, condition, then.block, otherwise.block);
+}
+
+/* With products in flight, each pass releases the stage of the pass before, and the last is released after
+ * the loop. */
+static void delay_releases(Planner *p, MlirOperation loop, MlirOperation retired, const OpList *releases) {
+    MlirValue lower = ir_operand(loop, 0);
+    IrBuilder b = ir_after(p->ir, retired);
+    release_if(&b, ir_cmpi(&b, CMP_NE, ir_argument(ir_body(loop, 0), 0), lower), releases);
+    b = ir_after(p->ir, ir_next(loop));
+    release_if(&b, ir_cmpi(&b, CMP_SLT, lower, ir_operand(loop, 1)), releases);
+    VEC_EACH(release, releases)
+        mlirOperationDestroy(*release);
+}
+
+static bool multiplies_in_groups(const Planner *p, MlirOperation loop) {
+    IR_EACH_OP(op, ir_body(loop, 0))
+        if (matrix_is_async(p->target, op))
+            return true;
+    return false;
+}
+
+void plan_tensor_loads(Planner *p) {
+    if (!(p->target->features & FEATURE_TENSOR_COPY) || !p->options->use_guard || p->options->max_registers ||
+        p->options->num_warps > MOST_CONSUMER_WARPS)
+        return;
+    OpList loops = ir_collect(p->ir, p->ir->kernel, OP_FOR);
+    VEC_EACH(loop, &loops) {
+        int stages = stream_stages(p, *loop);
+        if (stages < 2 || !multiplies_in_groups(p, *loop) || !producer_can_follow(*loop))
+            continue;
+        Rings rings = match_streams(p, *loop);
+        OpList releases = {0};
+        VEC_EACH(ring, &rings) {
+            build_producer(p, ring, stages);
+            VEC_PUSH(p->ir->arena, &releases, build_consumer(p, ring, ir_body(*loop, 0)));
+        }
+        MlirOperation retired = rings.count ? keep_in_flight(p, *loop) : NO_OP;
+        if (retired.ptr)
+            delay_releases(p, *loop, retired, &releases);
+    }
+    ir_remove_dead_code(p->ir);
+}

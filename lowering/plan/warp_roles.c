@@ -1,0 +1,91 @@
+/* Splits a kernel that uses the copy engine in two. The user's warps keep everything but the copies. A warp
+ * that is added runs a copy of the kernel from which all else has been removed, and so runs as far ahead as
+ * the rings allow. */
+#include "ir/simplify.h"
+#include "lowering/layout/matrix.h"
+#include "lowering/plan/passes.h"
+
+/* Registers are handed out by whole groups of four warps. With three groups each starts with 168, and the
+ * producer gives the other two what it does not need. */
+enum {
+    GROUP_WARPS = 1 << GROUP_WARP_BITS,
+    EVEN_REGISTERS = 168,
+    PRODUCER_REGISTERS = 24,
+    CONSUMER_REGISTERS = 240
+};
+enum { MANY_SUMS = 96 };
+
+static bool belongs_to_its_group(MlirOperation op) {
+    Opcode opcode = ir_opcode(op);
+    MlirOperation group = op;
+    while (group.ptr && ir_opcode(group) != OP_WARP_GROUP)
+        group = ir_parent(group);
+    bool produces = opcode == OP_RING_ACQUIRE || opcode == OP_TENSOR_LOAD || opcode == OP_RING_COMMIT;
+    return !group.ptr || produces == ir_int_attr(group, "single_thread");
+}
+
+/* A store's tile is not written again, or given up, before the store is done with it. */
+static void await_stores(Ir *ir, MlirOperation group) {
+    OpList stores = ir_collect(ir, group, OP_TENSOR_STORE);
+    VEC_EACH(store, &stores) {
+        MlirValue tile = ir_operand(*store, 0);
+        MlirOperation alloc = ir_definer(tile), top = alloc;
+        while (ir_parent(top).ptr != group.ptr)
+            top = ir_parent(top);
+        IrBuilder b = ir_after(ir, alloc);
+        if (ir_loop_depth(alloc))
+            ir_emit_effect(&b, OP_TENSOR_WAIT, 1, &tile);
+        if (top.ptr != alloc.ptr)
+            mlirOperationMoveBefore(alloc, top);
+        b = ir_before(ir, ir_terminator(group, 0));
+        ir_set_int_attr(ir_emit_effect(&b, OP_TENSOR_WAIT, 1, &tile), "reads_only", true);
+    }
+}
+
+static bool needs_many_registers(const Planner *p) {
+    OpList products = ir_collect(p->ir, p->ir->kernel, OP_MMA);
+    int64_t sums = 0;
+    VEC_EACH(product, &products) {
+        Shape shape = ir_shape(ir_result(*product, 0));
+        sums += shape_elements(&shape) >> (p->threads.lanes + p->threads.warps);
+    }
+    return sums >= MANY_SUMS;
+}
+
+static void describe_group(MlirOperation group, int first_warp, int warps) {
+    ir_set_int_attr(group, "first_warp", first_warp);
+    ir_set_int_attr(group, "warps", warps);
+}
+
+void plan_warp_roles(Planner *p) {
+    if (!p->plan->tensor_map_count)
+        return;
+    Ir *ir = p->ir;
+    int warps = p->options->num_warps;
+    bool moves_registers = warps > GROUP_WARPS && needs_many_registers(p);
+    MlirOperation end = ir_terminator(ir->kernel, 0);
+    IrBuilder b = ir_before(ir, end), inside = ir_at_end(&b, ir_new_block(&b, 0, NULL));
+    IR_EACH_OP(op, ir_body(ir->kernel, 0))
+        if (op.ptr != end.ptr && ir_opcode(op) != OP_RING_ALLOC)
+            ir_move(op, &inside);
+    ir_emit_effect(&inside, OP_SCALAR_YIELD, 0, NULL);
+    ir_emit_effect(&b, OP_BARRIER, 0, NULL);
+    MlirOperation consumers =
+        ir_create(&b, &(OpSpec){.opcode = OP_WARP_GROUP, .blocks = &inside.block, .block_count = 1});
+    b = ir_before(ir, consumers);
+    MlirOperation producer = ir_clone(&b, consumers, &(Table){.arena = ir->arena});
+
+    int producer_warps = moves_registers ? GROUP_WARPS : 1;
+    describe_group(consumers, 0, warps);
+    describe_group(producer, warps, producer_warps);
+    ir_set_int_attr(producer, "single_thread", true);
+    p->plan->threads += producer_warps * p->target->warp_size;
+    if (moves_registers) {
+        ir_set_int_attr(ir->kernel, "tt.registers", EVEN_REGISTERS);
+        ir_set_int_attr(producer, "registers", PRODUCER_REGISTERS);
+        ir_set_int_attr(consumers, "registers", CONSUMER_REGISTERS);
+        ir_set_int_attr(consumers, "gains_registers", true);
+    }
+    await_stores(ir, consumers);
+    ir_remove_effects(ir, belongs_to_its_group);
+}
