@@ -15,8 +15,8 @@ static MlirOperation ring_of(MlirOperation op) {
     return ir_definer(ir_operand(op, 0));
 }
 
-static int tensor_bytes(MlirOperation op) {
-    return (int)ir_int_attr(ring_of(op), "tensor_copies");
+static bool uses_engine(MlirOperation op) {
+    return ir_int_attr(ring_of(op), "tensor_copies");
 }
 
 static LLVMValueRef variable(const Emitter *e, MlirOperation op, Cursor cursor, CursorPart part) {
@@ -87,22 +87,23 @@ void emit_ring_alloc(Emitter *e, MlirOperation op) {
 }
 
 void emit_ring_acquire(Emitter *e, MlirOperation op) {
-    if (tensor_bytes(op)) {
+    if (uses_engine(op)) {
         e->hooks->await_phase(&e->code, stage_barrier(e, op, CURSOR_PRODUCER, EMPTY),
                               read_cursor(e, op, CURSOR_PRODUCER, PARITY));
-        e->hooks->arrive(&e->code, stage_barrier(e, op, CURSOR_PRODUCER, FULL), NULL, tensor_bytes(op));
+        e->hooks->arrive(&e->code, stage_barrier(e, op, CURSOR_PRODUCER, FULL), NULL,
+                         (int)ir_int_attr(op, "expected_bytes"));
     }
     define_tiles(e, op, CURSOR_PRODUCER);
 }
 
 void emit_ring_commit(Emitter *e, MlirOperation op) {
-    if (!tensor_bytes(op))
+    if (!uses_engine(op))
         e->hooks->commit_copies(&e->code);
     advance(e, op, CURSOR_PRODUCER);
 }
 
 void emit_ring_wait(Emitter *e, MlirOperation op) {
-    if (tensor_bytes(op))
+    if (uses_engine(op))
         e->hooks->await_phase(&e->code, stage_barrier(e, op, CURSOR_CONSUMER, FULL),
                               read_cursor(e, op, CURSOR_CONSUMER, PARITY));
     else

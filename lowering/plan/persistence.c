@@ -14,6 +14,16 @@ static MlirValue grid_query(IrBuilder *b, Opcode opcode, int axis, bool resident
     return ir_result(op, 0);
 }
 
+/* A loop may stand under the test that it has any passes, and under no other. */
+static bool always_runs(MlirOperation loop) {
+    MlirOperation outer = ir_parent(loop),
+                  test = ir_opcode(outer) == OP_IF ? ir_definer(ir_operand(outer, 0)) : NO_OP;
+    if (ir_opcode(test) == OP_CONSTANT ||
+        (ir_opcode(test) == OP_CMPI && ir_same(ir_operand(test, 1), ir_operand(loop, 1))))
+        outer = ir_parent(outer);
+    return ir_opcode(outer) == OP_FUNC;
+}
+
 /* Programs are dealt out in turn, which is fair only if they all take as long. A kernel that asks for the
  * grid's size is dealing out work itself, and inline assembly or a print could tell which program really runs
  * it. */
@@ -27,7 +37,7 @@ static bool can_persist(Planner *p, Guard *guard) {
             return false;
         if (opcode == OP_RING_ALLOC)
             ring_bytes += ir_int_attr(*op, "stages") * ir_int_attr(*op, "stage_bytes");
-        if (opcode == OP_RING_ACQUIRE && ir_parent(ir_parent(*op)).ptr != p->ir->kernel.ptr)
+        if (opcode == OP_RING_ACQUIRE && !always_runs(ir_parent(*op)))
             return false;
         for (int i = 0; opcode == OP_FOR && i < 3; i++)
             if (!guard_is_exact(guard, guard_range(guard, ir_operand(*op, i))))

@@ -108,7 +108,8 @@ static void build_pipeline(Planner *p, MlirOperation loop, int stages) {
         return;
     find_addresses(&pipe, loop);
     IrBuilder b = ir_before(p->ir, loop);
-    pipe.ring = ring_create(p, &b, &pipe.streams, stages);
+    pipe.ring = ring_create(p, &b, stages);
+    ring_make_room(pipe.ring, &pipe.streams);
     MlirOperation prologue = build_prologue(&pipe, &b, loop, stages - 1);
     for (int i = 0; i < pipe.arguments.count; i++)
         loop = ir_add_carried(p->ir, loop, ir_result(prologue, i));

@@ -1,7 +1,6 @@
 #include "lowering/plan/streams.h"
 
 #include "lowering/layout/access.h"
-#include "lowering/layout/matrix.h"
 
 #include <mlir-c/BuiltinTypes.h>
 #include <sys/param.h>
@@ -111,16 +110,20 @@ Streams streams_find(Planner *p, MlirOperation loop) {
     return streams;
 }
 
-MlirValue ring_create(Planner *p, IrBuilder *b, const Streams *streams, int stages) {
-    int stage_bytes = 0;
-    VEC_EACH(stream, streams)
-        stage_bytes += round_up(stream->tile->bytes, TILE_ALIGNMENT);
+MlirValue ring_create(Planner *p, IrBuilder *b, int stages) {
     MlirType type = mlirOpaqueTypeGet(p->ir->context, ir_string_ref("tt"), ir_string_ref("ring"));
     MlirOperation ring = ir_emit_op(b, OP_RING_ALLOC, type, 0, NULL);
     ir_set_int_attr(ring, "stages", stages);
-    ir_set_int_attr(ring, "stage_bytes", stage_bytes);
     p->deepest_ring = MAX(p->deepest_ring, stages);
     return ir_result(ring, 0);
+}
+
+void ring_make_room(MlirValue ring, const Streams *streams) {
+    int stage_bytes = 0;
+    VEC_EACH(stream, streams)
+        stage_bytes += round_up(stream->tile->bytes, TILE_ALIGNMENT);
+    ir_set_int_attr(ir_definer(ring), "stage_bytes",
+                    MAX(stage_bytes, ir_int_attr(ir_definer(ring), "stage_bytes")));
 }
 
 MlirOperation ring_stage(IrBuilder *b, Opcode opcode, MlirValue ring, const Streams *streams) {
@@ -147,64 +150,6 @@ void streams_redirect(Ir *ir, const Streams *streams, MlirOperation wait) {
 MlirOperation tile_home(MlirValue tile) {
     MlirOperation op = ir_definer(tile);
     return ir_operand_count(op) ? tile_home(ir_operand(op, 0)) : op;
-}
-
-/* Whether the product only adds to a sum that the loop carries, from tiles that outlive the pass. */
-static bool can_stay_in_flight(Planner *p, MlirOperation loop, MlirOperation mma) {
-    for (MatrixOperand operand = MATRIX_A; operand <= MATRIX_B; operand++)
-        if (!tile_of(p->ir, ir_operand(mma, operand)) ||
-            ir_is_inside(tile_home(ir_operand(mma, operand)), loop))
-            return false;
-    MlirValue first = ir_operand(mma, MATRIX_C);
-    while (ir_definer_opcode(first) == OP_MMA_WAIT && ir_only_user(first).ptr &&
-           ir_defined_inside(first, loop))
-        first = ir_operand(ir_definer(ir_operand(ir_definer(first), 0)), MATRIX_C);
-    if (ir_owner(first).ptr != loop.ptr || !ir_only_user(first).ptr)
-        return false;
-    MlirValue sum = ir_result(ir_only_user(ir_result(mma, 0)), 0);
-    MlirOperation next = ir_only_user(sum);
-    if (next.ptr == ir_terminator(loop, 0).ptr)
-        return ir_same(ir_operand(next, ir_position(first) - 1), sum);
-    return matrix_is_async(p->target, next) && ir_same(ir_operand(next, MATRIX_C), sum) &&
-           ir_int_attr(next, "whole_rows") == ir_int_attr(mma, "whole_rows");
-}
-
-MlirOperation keep_in_flight(Planner *p, MlirOperation loop) {
-    Ir *ir = p->ir;
-    OpList products = ir_collect(ir, loop, OP_MMA);
-    VEC_EACH(mma, &products)
-        if (!matrix_is_async(p->target, *mma) || ir_parent(*mma).ptr != loop.ptr ||
-            !can_stay_in_flight(p, loop, *mma))
-            return NO_OP;
-    if (!products.count)
-        return NO_OP;
-    ValueList memory = {0}, sums = {0};
-    VEC(MlirType) types = {0};
-    VEC_EACH(mma, &products) {
-        ir_replace(ir_only_user(ir_result(*mma, 0)), ir_result(*mma, 0));
-        for (MatrixOperand operand = MATRIX_A; operand <= MATRIX_B; operand++)
-            VEC_PUSH(ir->arena, &memory, ir_result(tile_home(ir_operand(*mma, operand)), 0));
-    }
-    MlirOperation yield = ir_terminator(loop, 0);
-    for (int i = 0; i < ir_result_count(loop); i++) {
-        if (ir_definer_opcode(ir_operand(yield, i)) != OP_MMA ||
-            !ir_defined_inside(ir_operand(yield, i), loop))
-            continue;
-        VEC_PUSH(ir->arena, &sums, ir_result(loop, i));
-        VEC_PUSH(ir->arena, &types, ir_type(ir_result(loop, i)));
-    }
-    VEC_EACH(value, &memory)
-        VEC_PUSH(ir->arena, &sums, *value);
-    IrBuilder b = ir_after(ir, loop);
-    MlirOperation last =
-        ir_create(&b, &(OpSpec){OP_MMA_WAIT, sums.items, sums.count, types.items, types.count, NULL, 0});
-    ir_set_int_attr(last, "pending", 0);
-    for (int i = 0; i < types.count; i++)
-        mlirValueReplaceAllUsesExcept(sums.items[i], ir_result(last, i), 1, &last);
-    b = ir_before(ir, yield);
-    MlirOperation wait = ir_emit_effect(&b, OP_MMA_WAIT, memory.count, memory.items);
-    ir_set_int_attr(wait, "pending", products.count);
-    return wait;
 }
 
 bool is_shared(const Ir *ir, MlirValue value) {

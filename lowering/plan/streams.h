@@ -23,7 +23,9 @@ bool stream_slice(const Planner *p, MlirOperation loop, const Stream *stream, Sl
 /* Whether reads through `roots` may move across everything in `scope`. */
 bool reads_can_move(Ir *ir, MlirOperation scope, uint64_t roots);
 
-MlirValue ring_create(Planner *p, IrBuilder *b, const Streams *streams, int stages);
+MlirValue ring_create(Planner *p, IrBuilder *b, int stages);
+/* Makes the ring's stages large enough for a tile of each stream. */
+void ring_make_room(MlirValue ring, const Streams *streams);
 /* A tt.ring_acquire or tt.ring_wait, with a tile for each stream. */
 MlirOperation ring_stage(IrBuilder *b, Opcode opcode, MlirValue ring, const Streams *streams);
 /* Makes the users of each stream read the tiles that `wait` gives. The loads are left dead. */
@@ -34,5 +36,6 @@ bool is_shared(const Ir *ir, MlirValue value);
 MlirOperation tile_home(MlirValue tile);
 
 /* Lets the loop's matrix products run on into the next pass, if only their successors need the results.
- * Returns the wait, at the end of the body, after which the previous pass's tiles are free; or null. */
+ * Returns the wait, at the end of the body, after which the previous pass's tiles are free; or null. The op
+ * after the loop is then the last wait, and is reached only if the loop ran. */
 MlirOperation keep_in_flight(Planner *p, MlirOperation loop);

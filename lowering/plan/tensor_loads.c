@@ -105,17 +105,26 @@ static Rings match_streams(Planner *p, MlirOperation loop) {
     return rings;
 }
 
-static void build_producer(Planner *p, Ring *ring, int stages) {
-    MlirOperation top = mlirBlockGetFirstOperation(ir_body(p->ir->kernel, 0));
-    IrBuilder b = ir_before(p->ir, top);
-    ring->value = ring_create(p, &b, &ring->streams, stages);
+/* Loops take turns, so the nth ring of each can be the same one. The producer then runs on from loop to loop.
+ */
+static MlirValue find_ring(Planner *p, int number, int stages) {
+    MlirOperation op = mlirBlockGetFirstOperation(ir_body(p->ir->kernel, 0));
+    for (; ir_opcode(op) == OP_RING_ALLOC; op = ir_next(op))
+        if (ir_int_attr(op, "stages") == stages && number-- == 0)
+            return ir_result(op, 0);
+    IrBuilder b = ir_before(p->ir, op);
+    MlirValue ring = ring_create(p, &b, stages);
+    ir_set_int_attr(ir_definer(ring), "tensor_copies", true);
+    return ring;
+}
+
+static void build_producer(Planner *p, const Ring *ring) {
     int64_t bytes = 0;
     VEC_EACH(stream, &ring->streams)
         bytes += shape_elements(&stream->tile->shape) * stream->tile->map.element_bytes;
-    ir_set_int_attr(ir_definer(ring->value), "tensor_copies", bytes);
-
-    b = ir_before(p->ir, ring->streams.items[ring->streams.count - 1].load);
+    IrBuilder b = ir_before(p->ir, ring->streams.items[ring->streams.count - 1].load);
     MlirOperation stage = ring_stage(&b, OP_RING_ACQUIRE, ring->value, &ring->streams);
+    ir_set_int_attr(stage, "expected_bytes", bytes);
     for (int i = 0; i < ring->streams.count; i++)
         box_emit(&b, OP_TENSOR_LOAD, (MlirValue[]){ring->value, ir_result(stage, i)}, 2,
                  ring->boxes.items[i]);
@@ -138,26 +147,19 @@ static MlirOperation build_consumer(Planner *p, const Ring *ring, MlirBlock body
     return release;
 }
 
-static void release_if(IrBuilder *b, MlirValue condition, const OpList *releases) {
-    IrBuilder then = ir_at_end(b, ir_new_block(b, 0, NULL)),
-              otherwise = ir_at_end(b, ir_new_block(b, 0, NULL));
-    VEC_EACH(release, releases)
-        ir_clone(&then, *release, &(Table){.arena = b->ir->arena});
-    ir_emit_effect(&then, OP_YIELD, 0, NULL);
-    ir_emit_effect(&otherwise, OP_YIELD, 0, NULL);
-    ir_if(b, condition, then.block, otherwise.block);
-}
-
-/* With products in flight, each pass releases the stage of the pass before, and the last is released after
- * the loop. */
+/* With products in flight, a pass releases the stage of the pass before, and the last goes after the loop. */
 static void delay_releases(Planner *p, MlirOperation loop, MlirOperation retired, const OpList *releases) {
-    MlirValue lower = ir_operand(loop, 0);
-    IrBuilder b = ir_after(p->ir, retired);
-    release_if(&b, ir_cmpi(&b, CMP_NE, ir_argument(ir_body(loop, 0), 0), lower), releases);
-    b = ir_after(p->ir, ir_next(loop));
-    release_if(&b, ir_cmpi(&b, CMP_SLT, lower, ir_operand(loop, 1)), releases);
-    VEC_EACH(release, releases)
-        mlirOperationDestroy(*release);
+    IrBuilder b = ir_after(p->ir, retired), after_loop = ir_after(p->ir, ir_next(loop));
+    IrBuilder later = ir_at_end(&b, ir_new_block(&b, 0, NULL)),
+              first = ir_at_end(&b, ir_new_block(&b, 0, NULL));
+    VEC_EACH(release, releases) {
+        ir_clone(&after_loop, *release, &(Table){.arena = p->ir->arena});
+        ir_move(*release, &later);
+    }
+    ir_emit_effect(&later, OP_YIELD, 0, NULL);
+    ir_emit_effect(&first, OP_YIELD, 0, NULL);
+    ir_if(&b, ir_cmpi(&b, CMP_NE, ir_argument(ir_body(loop, 0), 0), ir_operand(loop, 0)), later.block,
+          first.block);
 }
 
 static bool multiplies_in_groups(const Planner *p, MlirOperation loop) {
@@ -179,7 +181,9 @@ void plan_tensor_loads(Planner *p) {
         Rings rings = match_streams(p, *loop);
         OpList releases = {0};
         VEC_EACH(ring, &rings) {
-            build_producer(p, ring, stages);
+            ring->value = find_ring(p, (int)(ring - rings.items), stages);
+            ring_make_room(ring->value, &ring->streams);
+            build_producer(p, ring);
             VEC_PUSH(p->ir->arena, &releases, build_consumer(p, ring, ir_body(*loop, 0)));
         }
         MlirOperation retired = rings.count ? keep_in_flight(p, *loop) : NO_OP;

@@ -13,9 +13,9 @@ static bool comes_from_product(MlirValue value, int depth) {
     if (ir_opcode(op) == OP_MMA_WAIT)
         return true;
     Use sources[2];
-    int count = depth ? ir_flow_sources(value, sources) : 0;
-    if (count)
-        return comes_from_product(ir_operand(sources[count - 1].op, sources[count - 1].index), depth - 1);
+    for (int i = depth ? ir_flow_sources(value, sources) - 1 : -1; i >= 0; i--)
+        if (comes_from_product(ir_operand(sources[i].op, sources[i].index), depth - 1))
+            return true;
     bool passes_on = depth && (ir_has_trait(op, TRAIT_ELEMENTWISE) || ir_opcode(op) == OP_TRANS);
     for (int i = 0; passes_on && i < MIN(2, ir_operand_count(op)); i++)
         if (comes_from_product(ir_operand(op, i), depth - 1))
