@@ -103,11 +103,11 @@ static const Value *make_block_pointer(Evaluator *ev, const Call *call) {
         ordered |= 1U << call_axis_of(call, "order", order->items[i], block.rank);
     if (order->count != block.rank || ordered != (1U << block.rank) - 1)
         return call_expected(call, "order", "a permutation of the block's axes");
-    Dtype element = dtype_in_memory(dtype_pointee(base->dtype));
+    /* Through a block pointer, booleans are int8. */
+    Dtype element = dtype_in_memory(dtype_pointee(base->dtype)), pointer = dtype_pointer_to(element);
+    pointer.read_only = base->dtype.read_only;
     const Value *items[WINDOW_ITEM_COUNT] = {
-        [WINDOW_BASE] = dtype_is(element, SCALAR_I8) && !dtype_equal(element, dtype_pointee(base->dtype))
-                            ? tensor_cast(ev, base, dtype_pointer_to(element))
-                            : base,
+        [WINDOW_BASE] = tensor_cast(ev, base, pointer),
         [WINDOW_BLOCK_TYPE] = value_block_type(ev, element, &block),
         [WINDOW_PADS_WITH_NAN] = value_none,
     };
