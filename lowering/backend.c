@@ -65,12 +65,18 @@ static bool verify(const Code *code) {
     return true;
 }
 
-static void optimize(const Code *code, LLVMTargetMachineRef machine, bool linked) {
+static void run_llvm_passes(LLVMModuleRef module, LLVMTargetMachineRef machine, const char *pipeline) {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    const char *pipeline =
-        linked ? "nvvm-reflect,always-inline,globaldce,function(sroa)," SHORT_PIPELINE : SHORT_PIPELINE;
-    LLVMCantFail(LLVMRunPasses(code->module, pipeline, machine, options));
+    LLVMCantFail(LLVMRunPasses(module, pipeline, machine, options));
     LLVMDisposePassBuilderOptions(options);
+}
+
+static void optimize(const Code *code, LLVMTargetMachineRef machine, bool linked) {
+    run_llvm_passes(code->module, machine,
+                    linked ? arena_printf(code->ir->arena,
+                                          "%salways-inline,globaldce,function(sroa)," SHORT_PIPELINE,
+                                          code->target->hooks->library_passes)
+                           : SHORT_PIPELINE);
 }
 
 LLVMModuleRef lower_emit(Ir *ir, const LowerOptions *options, const LaunchPlan *plan,
@@ -125,22 +131,45 @@ static void describe_plan(Text *text, const Ir *ir, const Target *target, const 
                     plan->check_count);
 }
 
-const char *lower_assemble(Ir *ir, const LowerOptions *options, const LaunchPlan *plan,
-                           LLVMModuleRef module) {
+static bool finish_module(const Code *code, LLVMTargetMachineRef machine) {
+    const TargetHooks *hooks = code->target->hooks;
+    if (!hooks->finish_module)
+        return true;
+    if (!hooks->finish_module(code))
+        return false;
+    run_llvm_passes(code->module, machine, hooks->finishing_passes);
+    return true;
+}
+
+/* Appends the code to `output`. */
+static bool generate(Ir *ir, const LowerOptions *options, LLVMModuleRef module, LLVMCodeGenFileType form,
+                     Text *output) {
     LLVMTargetMachineRef machine = create_machine(options->target);
-    LLVMContextSetDiagnosticHandler(LLVMGetModuleContext(module), record_diagnostic, ir);
+    Code code = {ir, options, options->target, LLVMGetModuleContext(module), .module = module};
+    LLVMContextSetDiagnosticHandler(code.context, record_diagnostic, ir);
     LLVMMemoryBufferRef buffer = NULL;
     char *message = NULL;
-    Text text = {.arena = ir->arena};
-    if (LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMAssemblyFile, &message, &buffer)) {
+    if (finish_module(&code, machine) &&
+        LLVMTargetMachineEmitToMemoryBuffer(machine, module, form, &message, &buffer))
         report_llvm(ir, message);
-    } else {
-        describe_plan(&text, ir, options->target, plan);
-        text_append(&text, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
-    }
-    if (buffer)
+    if (buffer) {
+        text_append(output, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
         LLVMDisposeMemoryBuffer(buffer);
-    LLVMContextSetDiagnosticHandler(LLVMGetModuleContext(module), NULL, NULL);
+    }
+    LLVMContextSetDiagnosticHandler(code.context, NULL, NULL);
     LLVMDisposeTargetMachine(machine);
-    return ir->diags->error_count ? NULL : text.chars;
+    return !ir->diags->error_count;
+}
+
+const char *lower_assemble(Ir *ir, const LowerOptions *options, const LaunchPlan *plan,
+                           LLVMModuleRef module) {
+    Text text = {.arena = ir->arena};
+    describe_plan(&text, ir, options->target, plan);
+    return generate(ir, options, module, LLVMAssemblyFile, &text) ? text.chars : NULL;
+}
+
+bool lower_link(Ir *ir, const LowerOptions *options, LLVMModuleRef module, Text *out_image) {
+    Text object = {.arena = ir->arena};
+    return generate(ir, options, module, LLVMObjectFile, &object) &&
+           options->target->hooks->link_object(ir, object.chars, object.length, out_image);
 }

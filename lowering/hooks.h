@@ -42,7 +42,14 @@ typedef struct TensorCopy {
 typedef struct TargetHooks {
     void (*initialize_backend)(void);
     void (*declare_kernel)(const Code *code, const LaunchPlan *plan);
-    const char *comment; /* how one starts in assembly text */
+    const char *comment;        /* how one starts in assembly text */
+    const char *library_passes; /* LLVM passes that settle a linked library's settings, each with a comma */
+    /* Optional. What only the code generator needs done, and the simulator does not: it may link a library.
+     */
+    bool (*finish_module)(const Code *code);
+    const char *finishing_passes;
+    /* Optional. Makes what a driver loads from LLVM's relocatable object, in the IR's arena. */
+    bool (*link_object)(const Ir *ir, const char *object, size_t size, Text *out_image);
 
     LLVMValueRef (*thread_id)(const Code *code);
     LLVMValueRef (*program_id)(const Code *code, int axis);

@@ -36,3 +36,5 @@ bool lower_plan(Ir *ir, const LowerOptions *options, LaunchPlan *out_plan);
 LLVMModuleRef lower_emit(Ir *ir, const LowerOptions *options, const LaunchPlan *plan, LLVMContextRef context);
 /* Gives assembly text in the IR's arena, headed by the plan as a comment. The module is spent afterwards. */
 const char *lower_assemble(Ir *ir, const LowerOptions *options, const LaunchPlan *plan, LLVMModuleRef module);
+/* Instead of that, for a target with the hook `link_object`: gives the code object that its driver loads. */
+bool lower_link(Ir *ir, const LowerOptions *options, LLVMModuleRef module, Text *out_image);

@@ -223,6 +223,12 @@ void code_set_attribute(LLVMValueRef function, const char *name) {
     LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute(function, name));
 }
 
+void code_annotate(const Code *code, LLVMAttributeIndex index, const char *name, const char *value) {
+    LLVMAddAttributeAtIndex(
+        code->function, index,
+        LLVMCreateStringAttribute(code->context, name, strlen(name), value, strlen(value)));
+}
+
 LLVMValueRef code_call_outlined(const Code *code, const char *name, FunctionBody *body, LLVMTypeRef result,
                                 int count, LLVMValueRef *args) {
     if (!LLVMGetNamedFunction(code->module, name)) {

@@ -65,6 +65,8 @@ LLVMValueRef code_call_outlined(const Code *code, const char *name, FunctionBody
                                 int count, LLVMValueRef *args);
 /* Attributes without a value, such as "noinline". */
 void code_set_attribute(LLVMValueRef function, const char *name);
+/* A string attribute of the kernel, or of one of its parameters. */
+void code_annotate(const Code *code, LLVMAttributeIndex index, const char *name, const char *value);
 
 typedef enum AsmKind {
     ASM_PURE,    /* may be merged, moved and deleted */

@@ -16,28 +16,39 @@ static LLVMTypeRef call_signature(const Code *code, MlirOperation op) {
     return LLVMFunctionType(code_type(code, ir_scalar(ir_result(op, 0))), params, (unsigned)count, false);
 }
 
+static const char *library_symbol(const Code *code, MlirOperation call) {
+    const ScalarHooks *hooks = code->target->scalar_hooks;
+    const char *symbol = ir_string_attr(call, "symbol");
+    return hooks->library_symbol ? hooks->library_symbol(code->ir->arena, symbol) : symbol;
+}
+
 LLVMValueRef libdevice_call(const Code *code, MlirOperation op, LLVMValueRef *args) {
-    const char *symbol = ir_string_attr(op, "symbol");
+    const ScalarHooks *hooks = code->target->scalar_hooks;
     LLVMTypeRef type = call_signature(code, op);
+    LLVMValueRef result = hooks->library_stand_in
+                              ? hooks->library_stand_in(code, ir_string_attr(op, "symbol"), type, args)
+                              : NULL;
+    if (result)
+        return result;
+    const char *symbol = library_symbol(code, op);
     LLVMValueRef function = LLVMGetNamedFunction(code->module, symbol);
     if (!function)
         function = LLVMAddFunction(code->module, symbol, type);
     return LLVMBuildCall2(code->builder, type, function, args, (unsigned)ir_operand_count(op), "");
 }
 
-static void find_calls(Arena *arena, MlirOperation parent, Calls *calls) {
-    if (ir_opcode(parent) == OP_EXTERN)
-        VEC_PUSH(arena, calls, parent);
+static void find_calls(const Code *code, MlirOperation parent, Calls *calls) {
+    if (ir_opcode(parent) == OP_EXTERN && LLVMGetNamedFunction(code->module, library_symbol(code, parent)))
+        VEC_PUSH(code->ir->arena, calls, parent);
     for (int region = 0; region < ir_region_count(parent); region++)
         IR_EACH_OP(op, ir_body(parent, region))
-            find_calls(arena, op, calls);
+            find_calls(code, op, calls);
 }
 
 /* Reads no function's body until it is linked. Errors are blamed on `call`. */
-static LLVMModuleRef open_library(const Code *code, MlirOperation call) {
-    const char *path = code->options->libdevice_path;
+static LLVMModuleRef open_library(const Code *code, const char *path, MlirOperation call, const char *what) {
     if (!path) {
-        ir_error(code->ir, call, "%s needs a library that was not found: %s", ir_string_attr(call, "symbol"),
+        ir_error(code->ir, call, "%s needs a library that was not found: %s", what,
                  code->target->scalar_hooks->library_advice);
         return NULL;
     }
@@ -56,7 +67,7 @@ static LLVMModuleRef open_library(const Code *code, MlirOperation call) {
 }
 
 static bool check_call(const Code *code, LLVMModuleRef library, MlirOperation call) {
-    const char *symbol = ir_string_attr(call, "symbol");
+    const char *symbol = library_symbol(code, call);
     LLVMValueRef function = LLVMGetNamedFunction(library, symbol);
     if (!function || LLVMIsDeclaration(function) || LLVMGetLinkage(function) == LLVMInternalLinkage)
         return ir_error(code->ir, call, "%s has no function '%s'", code->options->libdevice_path, symbol);
@@ -99,11 +110,12 @@ static bool link_needed(const Code *code, LLVMModuleRef library) {
 
 bool libdevice_link(Code *code, bool *out_linked) {
     Calls calls = {0};
-    find_calls(code->ir->arena, code->ir->kernel, &calls);
+    find_calls(code, code->ir->kernel, &calls);
     *out_linked = calls.count > 0;
     if (calls.count == 0)
         return true;
-    LLVMModuleRef library = open_library(code, calls.items[0]);
+    LLVMModuleRef library = open_library(code, code->options->libdevice_path, calls.items[0],
+                                         ir_string_attr(calls.items[0], "symbol"));
     if (!library)
         return false;
     VEC_EACH(call, &calls) {
@@ -114,4 +126,10 @@ bool libdevice_link(Code *code, bool *out_linked) {
     }
     return link_needed(code, library) ||
            ir_error(code->ir, calls.items[0], "cannot link %s", code->options->libdevice_path);
+}
+
+bool libdevice_link_file(const Code *code, const char *path, const char *what) {
+    LLVMModuleRef library = open_library(code, path, code->ir->kernel, what);
+    return library &&
+           (link_needed(code, library) || ir_error(code->ir, code->ir->kernel, "cannot link %s", path));
 }

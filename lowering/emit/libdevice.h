@@ -8,3 +8,5 @@ LLVMValueRef libdevice_call(const Code *code, MlirOperation op, LLVMValueRef *ar
 /* Links in the functions that the module calls, marked for inlining. `out_linked` says whether there were
  * any. */
 bool libdevice_link(Code *code, bool *out_linked);
+/* Links another of the vendor's libraries, which `what` needs. The path is NULL if it was not found. */
+bool libdevice_link_file(const Code *code, const char *path, const char *what);

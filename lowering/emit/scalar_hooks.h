@@ -31,6 +31,11 @@ typedef struct ScalarHooks {
 
     const char *library_advice; /* how to get the library of tt.extern_elementwise */
     void (*configure_library)(const Code *code);
+    /* Optional, for a library other than libdevice: its name for one of libdevice's functions, and the code
+     * of those that it lacks (NULL for any other). */
+    const char *(*library_symbol)(Arena *arena, const char *symbol);
+    LLVMValueRef (*library_stand_in)(const Code *code, const char *symbol, LLVMTypeRef type,
+                                     LLVMValueRef *args);
 
     /* The strings are pointers in the default address space, and the arguments are promoted as in C. */
     void (*print)(const Code *code, LLVMValueRef format, int count, LLVMValueRef *args);

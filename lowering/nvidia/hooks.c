@@ -20,12 +20,6 @@ static void initialize_backend(void) {
     pthread_once(&once, register_backend);
 }
 
-static void annotate(const Code *code, LLVMAttributeIndex index, const char *name, const char *value) {
-    LLVMAddAttributeAtIndex(
-        code->function, index,
-        LLVMCreateStringAttribute(code->context, name, strlen(name), value, strlen(value)));
-}
-
 static unsigned attribute_kind(const char *name) {
     return LLVMGetEnumAttributeKindForName(name, strlen(name));
 }
@@ -33,12 +27,12 @@ static unsigned attribute_kind(const char *name) {
 static void declare_kernel(const Code *code, const LaunchPlan *plan) {
     Arena *arena = code->ir->arena;
     LLVMSetFunctionCallConv(code->function, LLVMPTXKernelCallConv);
-    annotate(code, LLVMAttributeFunctionIndex, "nvvm.reqntid", arena_printf(arena, "%d", plan->threads));
+    code_annotate(code, LLVMAttributeFunctionIndex, "nvvm.reqntid", arena_printf(arena, "%d", plan->threads));
     int registers = ir_has_attr(code->ir->kernel, "tt.registers")
                         ? (int)ir_int_attr(code->ir->kernel, "tt.registers")
                         : code->options->max_registers;
     if (registers)
-        annotate(code, LLVMAttributeFunctionIndex, "nvvm.maxnreg", arena_printf(arena, "%d", registers));
+        code_annotate(code, LLVMAttributeFunctionIndex, "nvvm.maxnreg", arena_printf(arena, "%d", registers));
     for (int i = 0; i < plan->tensor_map_count; i++) {
         LLVMAttributeIndex index = 1 + code->first_tensor_map + i;
         LLVMTypeRef map = LLVMArrayType2(code_int_type(code, 8), TENSOR_MAP_BYTES);
@@ -47,7 +41,7 @@ static void declare_kernel(const Code *code, const LaunchPlan *plan) {
         LLVMAddAttributeAtIndex(
             code->function, index,
             LLVMCreateEnumAttribute(code->context, attribute_kind("align"), TENSOR_MAP_ALIGNMENT));
-        annotate(code, index, "nvvm.grid_constant", "");
+        code_annotate(code, index, "nvvm.grid_constant", "");
     }
 }
 
@@ -133,6 +127,7 @@ const TargetHooks nvidia_hooks = {
     .initialize_backend = initialize_backend,
     .declare_kernel = declare_kernel,
     .comment = "//",
+    .library_passes = "nvvm-reflect,",
     .thread_id = thread_id,
     .program_id = program_id,
     .program_count = program_count,
