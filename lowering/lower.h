@@ -9,9 +9,11 @@
 
 typedef struct LowerOptions {
     const Target *target;
-    int num_warps;     /* a power of two whose threads fit the target */
-    int num_stages;    /* at least 1 */
-    int max_registers; /* 0 for no limit */
+    int num_warps;      /* a power of two whose threads fit the target */
+    int num_stages;     /* at least 1 */
+    int max_registers;  /* 0 for no limit */
+    int resident_warps; /* how many warps each SIMD unit should have room for; 0 leaves it to the back end */
+    int matrix_rows;    /* of the largest matrix instruction to use, where there is a choice; 0 for any */
     bool fuse_multiply_add;
     bool use_guard;   /* the launcher follows the plan, so the code may rely on a guard and on tensor maps */
     bool line_info;   /* LLVM instructions carry their source lines */

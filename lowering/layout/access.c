@@ -1,6 +1,7 @@
 #include "lowering/layout/access.h"
 
 #include "ir/rewrite.h"
+#include "lowering/layout/tile.h"
 
 #include <sys/param.h>
 
@@ -44,6 +45,26 @@ void access_record(MlirOperation op, const Access *access) {
     ir_set_int_attr(op, "roots", (int64_t)access->roots);
 }
 
+/* Each thread holds the vectors of a few neighbouring rows, which it can then write as vectors of a column.
+ * Lanes fill a cache line before they go on to further rows. */
+static const Layout *patch_layout(Ir *ir, const Shape *shape, ThreadBits threads, Bits vector, int bytes) {
+    Bits first = bits_lowest(vector), spare = index_all_bits(shape) & ~vector;
+    Bits along = index_axis_bits(shape, index_axis_of(shape, first));
+    Bits across =
+        (index_axis_bits(shape, shape->rank - 1) | index_axis_bits(shape, shape->rank - 2)) & ~along;
+    int count = threads.lanes + threads.warps;
+    for (int held = bytes; held < CHUNK_BYTES && bits_count(spare) > count; held *= 2)
+        spare ^= bits_lowest(spare & across);
+    Bits line = along & first * (LINE_BYTES / bytes - 1);
+    Linear map = {0};
+    while (map.count < count) {
+        Bits bit = bits_lowest(spare & line ? spare & line : spare & across ? spare & across : spare);
+        linear_push(&map, bit);
+        spare ^= bit;
+    }
+    return layout_get(ir, shape, &map, threads.lanes);
+}
+
 const Layout *access_best_layout(Ir *ir, MlirOperation op, ThreadBits threads) {
     Access access = access_of(op);
     Shape shape = ir_shape(access_pointer(op));
@@ -51,7 +72,11 @@ const Layout *access_best_layout(Ir *ir, MlirOperation op, ThreadBits threads) {
     /* A copy of less than a word cannot be asynchronous, which is worth leaving some threads idle for. */
     if (ir_opcode(op) == OP_TILE_COPY)
         share = MAX(share, 4 / ir_pointee_bytes(access_pointer(op)));
-    return layout_blocked(ir, &shape, threads, access.first, MIN(access.hoped, share));
+    int vector = MIN(access.hoped, share);
+    if (vector > 1 && ir_int_attr(op, "patches"))
+        return patch_layout(ir, &shape, threads, access.first * (vector - 1),
+                            ir_pointee_bytes(access_pointer(op)));
+    return layout_blocked(ir, &shape, threads, access.first, vector);
 }
 
 int64_t access_cost(MlirOperation op, const Layout *layout) {

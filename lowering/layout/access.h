@@ -24,7 +24,8 @@ int access_mask_index(MlirOperation op);
 Access access_of(MlirOperation op);
 void access_record(MlirOperation op, const Access *access);
 
-/* The layout that makes the access as wide and as coalesced as it can be. */
+/* The layout that makes the access as wide and as coalesced as it can be. A load with {patches} is on
+ * its way into a tile whose other axis is contiguous. */
 const Layout *access_best_layout(Ir *ir, MlirOperation op, ThreadBits threads);
 /* Roughly, the cache lines that a warp touches, counted once for each instruction. */
 int64_t access_cost(MlirOperation op, const Layout *layout);

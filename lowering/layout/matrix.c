@@ -15,6 +15,14 @@ bool matrix_is_async(const Target *target, MlirOperation op) {
     return instruction && instruction->widest_n;
 }
 
+bool matrix_is_filled(const MatrixInstruction *instruction, MlirOperation dot, ThreadBits threads) {
+    Shape a = ir_shape(ir_operand(dot, MATRIX_A)), sum = ir_shape(ir_result(dot, 0));
+    int last = sum.rank - 1;
+    int per_piece = instruction->m * (ir_int_attr(dot, "whole_rows") ? sum.extents[last] : instruction->n);
+    return sum.extents[last - 1] % instruction->m == 0 && sum.extents[last] % instruction->n == 0 &&
+           a.extents[last] % instruction->k == 0 && shape_elements(&sum) / per_piece >> threads.warps;
+}
+
 /* Places beyond a small block wrap round, so the spare lanes and registers compute copies. */
 static Bits place_index(const Shape *shape, Place place) {
     return index_place(shape, shape->rank - 2, place.row) | index_place(shape, shape->rank - 1, place.column);

@@ -18,15 +18,21 @@ typedef struct Fragment {
     Place elements[MAX_FRAGMENT_BITS];
 } Fragment;
 
+typedef enum MatrixTrait {
+    MATRIX_WHOLE_F32 = 1 << 0, /* SCALAR_F32 operands keep all their bits */
+    MATRIX_LARGE = 1 << 1,     /* only for blocks that fill it in every warp; a smaller one follows */
+} MatrixTrait;
+
 typedef struct MatrixInstruction {
     const char *name;
-    Scalar a, b, accumulator; /* SCALAR_F32 operands are read as tf32 */
+    Scalar a, b, accumulator; /* SCALAR_F32 operands are read as tf32, as a rule */
     int m, n, k;              /* what one warp computes */
     /* Above 0 for an instruction that four warps issue together, stacked along m. It runs asynchronously,
      * reads b (and a, if that is a tile) straight from shared memory, and takes any multiple of n up to this.
      */
     int widest_n;
     const Fragment *a_fragment, *b_fragment, *c_fragment;
+    unsigned traits; /* of MatrixTrait */
 } MatrixInstruction;
 
 typedef enum MatrixOperand { MATRIX_A, MATRIX_B, MATRIX_C } MatrixOperand;
@@ -34,6 +40,8 @@ typedef enum MatrixOperand { MATRIX_A, MATRIX_B, MATRIX_C } MatrixOperand;
 /* NULL for a tt.mma that runs on ordinary multiply-adds. So it is for the functions below. */
 const MatrixInstruction *matrix_instruction_of(const Target *target, MlirOperation mma);
 bool matrix_is_async(const Target *target, MlirOperation op);
+/* Whether every warp has whole instructions' worth of a tt.dot to itself. */
+bool matrix_is_filled(const MatrixInstruction *instruction, MlirOperation dot, ThreadBits threads);
 
 /* `whole_rows` keeps each row in one warp where it can be, which suits a product that feeds another. */
 const Layout *matrix_accumulator_layout(Ir *ir, const MatrixInstruction *instruction, const Shape *shape,

@@ -22,6 +22,19 @@ static int row_axis(const Shape *shape, int inner_axis) {
     return shape->rank < 2 ? -1 : 2 * shape->rank - 3 - inner_axis;
 }
 
+/* Each further bit of the row moves a chunk among the banks as some of the first three do. Any three
+ * neighbouring bits are independent, and so are the bits 0, 1 and 3. */
+static void mix_rows(Tile *tile) {
+    static const Bits like[] = {1, 2, 4, 5, 2, 1, 4};
+    Bits rows = index_axis_bits(&tile->shape, row_axis(&tile->shape, tile->inner_axis));
+    int first = bits_position(rows);
+    Bits *swizzled = tile->map.swizzled.images + first, *added = tile->map.added.images + first;
+    for (int i = 0; i < MIN(COUNT_OF(like), MIN(bits_count(rows), log2_ceil(tile->mixed_rows))); i++) {
+        swizzled[i] = shared_offset(&tile->map, like[i] << first) % MAX_SWIZZLE_BYTES;
+        added[i] -= added[i] % MAX_SWIZZLE_BYTES;
+    }
+}
+
 /* PTX 9.7.15.5.1.2: address bits 4 and up are XORed with bits 7 and up. */
 static void fill_map(Tile *tile) {
     const Shape *shape = &tile->shape;
@@ -45,16 +58,18 @@ static void fill_map(Tile *tile) {
 static const Tile *intern(Ir *ir, Tile tile) {
     struct {
         Shape shape;
-        int numbers[6];
-    } key = {
-        tile.shape,
-        {tile.inner_axis, tile.swizzle_bytes, tile.rows, tile.panels, tile.bytes, tile.map.element_bytes}};
+        int numbers[7];
+    } key = {tile.shape,
+             {tile.inner_axis, tile.swizzle_bytes, tile.rows, tile.panels, tile.bytes, tile.map.element_bytes,
+              tile.mixed_rows}};
     Tile *known = table_find(&ir->encodings, &key, sizeof key);
     if (known)
         return known;
     tile.encoding.kind = ENCODING_TILE;
     tile.map = (SharedMap){.element_bytes = tile.map.element_bytes};
     fill_map(&tile);
+    if (tile.mixed_rows)
+        mix_rows(&tile);
     known = arena_copy(ir->arena, &tile, sizeof tile);
     table_insert(&ir->encodings, &key, sizeof key, known);
     encoding_register(ir, &known->encoding,
@@ -72,6 +87,12 @@ const Tile *tile_get(Ir *ir, const Shape *shape, const Shape *reach, int element
     tile.rows = shape->rank < 2 ? 1 : round_up(reach->extents[row_axis(shape, inner_axis)], SWIZZLE_ROWS);
     tile.bytes = (shape->rank == TILE_MAX_RANK ? reach->extents[0] : 1) * tile.rows * row_bytes;
     return intern(ir, tile);
+}
+
+const Tile *tile_mixed(Ir *ir, const Tile *tile, int rows) {
+    Tile mixed = *tile;
+    mixed.mixed_rows = tile->rows > SWIZZLE_ROWS ? rows : 0;
+    return intern(ir, mixed);
 }
 
 const Tile *tile_transposed(Ir *ir, const Tile *tile) {

@@ -21,6 +21,7 @@ typedef struct Tile {
     Shape shape;
     int inner_axis; /* one of the last two; any axis before those two counts whole matrices */
     int swizzle_bytes;
+    int mixed_rows;   /* 0, or as given to tile_mixed */
     int rows, panels; /* as allocated, which may be more than the shape needs */
     int bytes;
     SharedMap map;
@@ -32,6 +33,9 @@ enum { TILE_MAX_RANK = 3, TILE_ALIGNMENT = 1024, CHUNK_BYTES = 16, MAX_SWIZZLE_B
  * `widest_bytes`. */
 const Tile *tile_get(Ir *ir, const Shape *shape, const Shape *reach, int element_bytes, int inner_axis,
                      int widest_bytes);
+/* The tile with another swizzle, which no matrix instruction takes: the chunks' permutation repeats only
+ * after `rows` rows, so that 8 rows that are 1, 2, 4, 8 or 16 apart share no bank. */
+const Tile *tile_mixed(Ir *ir, const Tile *tile, int rows);
 /* The same memory, with the last two axes swapped. */
 const Tile *tile_transposed(Ir *ir, const Tile *tile);
 /* NULL for anything but a tile. */

@@ -24,7 +24,7 @@ static const Fragment b32_8x8    = {COLUMN_LANES(1), 1, {{4, 0}}};
 static const Fragment b64_4x8    = {COLUMN_LANES(1), 0, {{0}}};
 
 /* The names end in the types as PTX spells them. */
-#define ROW(name, a, b, c, ...) &(const MatrixInstruction){name, SCALAR_##a, SCALAR_##b, SCALAR_##c, __VA_ARGS__}
+#define ROW(name, a, b, c, ...) &(const MatrixInstruction){name, SCALAR_##a, SCALAR_##b, SCALAR_##c, __VA_ARGS__, 0}
 
 const MatrixInstruction *const nvidia_turing_instructions[] = {
     ROW("mma.f32.f16.f16",     F16,  F16,  F32, 16, 8,  8,   0, &c_16x8,    &b16_8x8,  &c_16x8),

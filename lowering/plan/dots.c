@@ -2,6 +2,7 @@
 #include "lowering/layout/access.h"
 #include "lowering/layout/matrix.h"
 #include "lowering/plan/passes.h"
+#include "lowering/plan/vector_reads.h"
 
 #include <sys/param.h>
 
@@ -54,8 +55,12 @@ static bool suits(const Planner *p, const MatrixInstruction *instruction, MlirOp
     if (instruction->a != a || instruction->b != b ||
         instruction->accumulator != ir_scalar(ir_result(dot, 0)))
         return false;
-    if (a == SCALAR_F32 && !ir_string_attr_is(dot, "input_precision", "tf32"))
+    if (a == SCALAR_F32 && !ir_string_attr_is(dot, "input_precision", "tf32") &&
+        !(instruction->traits & MATRIX_WHOLE_F32))
         return false;
+    if (instruction->traits & MATRIX_LARGE)
+        return matrix_is_filled(instruction, dot, p->threads) &&
+               (!p->options->matrix_rows || p->options->matrix_rows >= instruction->m);
     return !instruction->widest_n || (shape.rank == 2 && p->threads.warps >= GROUP_WARP_BITS &&
                                       shape.extents[0] % (instruction->m << GROUP_WARP_BITS) == 0 &&
                                       shape.extents[1] % instruction->n == 0);
@@ -75,6 +80,19 @@ static const MatrixInstruction *choose_instruction(const Planner *p, MlirOperati
     if (!instruction && scalar_is_fp8(a))
         instruction = find_instruction(p, dot, SCALAR_F16, SCALAR_F16);
     return instruction;
+}
+
+/* A target with no instruction for fp16 sums keeps them in fp32, and rounds once. */
+static void widen_sum(const Planner *p, MlirOperation dot) {
+    MlirValue sum = ir_result(dot, 0);
+    if (ir_scalar(sum) != SCALAR_F16 || choose_instruction(p, dot))
+        return;
+    IrBuilder b = ir_before(p->ir, dot);
+    MlirValue operands[] = {ir_operand(dot, MATRIX_A), ir_operand(dot, MATRIX_B),
+                            ir_convert_float(&b, ir_operand(dot, MATRIX_C), SCALAR_F32)};
+    MlirOperation wide = ir_emit_op(&b, OP_DOT, ir_type(operands[MATRIX_C]), COUNT_OF(operands), operands);
+    ir_copy_attrs(wide, dot);
+    ir_replace(dot, ir_convert_float(&b, ir_result(wide, 0), SCALAR_F16));
 }
 
 static MlirValue pad_with_zeros(IrBuilder *b, MlirValue x, int axis, int multiple) {
@@ -169,6 +187,9 @@ static MlirValue place_operand(DotPlanner *d, IrBuilder *b, const Product *produ
             layout_warp_reach(product->accumulator) & index_axis_bits(&product->accumulator->shape, 0);
         reach.extents[0] = round_up(shape.extents[0], product->instruction->m << bits_count(group_rows));
     }
+    if (product->instruction && !(d->planner->target->features & FEATURE_LOAD_MATRIX))
+        return put_in_tile(d, value, tile_for_vector_reads(b->ir, value, k_axis, inner_axis != k_axis),
+                           false);
     if (!readable && operand == MATRIX_B)
         inner_axis = k_axis;
     if (product->async && operand == MATRIX_B && inner_axis != k_axis)
@@ -222,8 +243,10 @@ void plan_dots(Planner *p) {
     OpList dots = ir_collect(p->ir, p->ir->kernel, OP_DOT);
     if (!dots.count)
         return;
-    VEC_EACH(dot, &dots)
+    VEC_EACH(dot, &dots) {
         absorb_addition(p->ir, *dot);
+        widen_sum(p, *dot);
+    }
     mark_chains(&d);
     dots = ir_collect(p->ir, p->ir->kernel, OP_DOT);
     VEC_EACH(dot, &dots)
