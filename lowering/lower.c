@@ -33,6 +33,7 @@ static const Pass passes[] = {
     {"persistence", plan_persistence},
     {"warp-roles", plan_warp_roles},
     {"pipelines", plan_pipelines},
+    {"prefetches", plan_prefetches},
     {"versions", plan_versions},
     {"tidy", tidy},
     {"layouts", plan_layouts},

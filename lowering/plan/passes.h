@@ -28,6 +28,7 @@ void plan_persistence(Planner *p);
 void plan_tensor_stores(Planner *p);
 void plan_warp_roles(Planner *p);
 void plan_pipelines(Planner *p);
+void plan_prefetches(Planner *p);
 void plan_versions(Planner *p);
 void plan_layouts(Planner *p);
 void plan_shared_memory(Planner *p);
