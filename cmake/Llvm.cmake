@@ -3,7 +3,7 @@
 find_program(LLVM_CONFIG llvm-config-22 REQUIRED)
 execute_process(COMMAND ${LLVM_CONFIG} --prefix OUTPUT_VARIABLE LLVM_PREFIX OUTPUT_STRIP_TRAILING_WHITESPACE)
 execute_process(
-    COMMAND ${LLVM_CONFIG} --link-static --libs nvptx x86 orcjit passes linker bitreader irreader
+    COMMAND ${LLVM_CONFIG} --link-static --libs nvptx amdgpu x86 orcjit passes linker bitreader irreader
     OUTPUT_VARIABLE llvm_libraries OUTPUT_STRIP_TRAILING_WHITESPACE)
 separate_arguments(llvm_libraries)
 list(FILTER llvm_libraries EXCLUDE REGEX "Polly")

@@ -171,5 +171,5 @@ const char *lower_assemble(Ir *ir, const LowerOptions *options, const LaunchPlan
 bool lower_link(Ir *ir, const LowerOptions *options, LLVMModuleRef module, Text *out_image) {
     Text object = {.arena = ir->arena};
     return generate(ir, options, module, LLVMObjectFile, &object) &&
-           options->target->hooks->link_object(ir, object.chars, object.length, out_image);
+           options->target->hooks->link_object(ir, object.chars, out_image);
 }

@@ -49,7 +49,7 @@ typedef struct TargetHooks {
     bool (*finish_module)(const Code *code);
     const char *finishing_passes;
     /* Optional. Makes what a driver loads from LLVM's relocatable object, in the IR's arena. */
-    bool (*link_object)(const Ir *ir, const char *object, size_t size, Text *out_image);
+    bool (*link_object)(const Ir *ir, const char *object, Text *out_image);
 
     LLVMValueRef (*thread_id)(const Code *code);
     LLVMValueRef (*program_id)(const Code *code, int axis);

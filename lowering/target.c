@@ -1,11 +1,15 @@
 #include "lowering/target.h"
 
+#include "lowering/amd/amd.h"
 #include "lowering/nvidia/nvidia.h"
 
 #include <string.h>
 
 const Target *target_at(int index) {
-    return index < nvidia_target_count ? &nvidia_targets[index] : NULL;
+    if (index < nvidia_target_count)
+        return &nvidia_targets[index];
+    index -= nvidia_target_count;
+    return index < amd_target_count ? &amd_targets[index] : NULL;
 }
 
 const Target *target_find(const char *name) {

@@ -15,7 +15,7 @@ typedef enum TargetFeature {
 typedef struct Target {
     const char *name;    /* as users write it: sm_90 */
     const char *backend; /* as Triton names it: cuda */
-    int generation;      /* 90 for sm_90 */
+    int generation;      /* 90 for sm_90, 9402 for gfx942 */
     const char *triple, *cpu, *cpu_features;
     int warp_size;
     int max_threads;      /* in one program */

@@ -229,6 +229,13 @@ void code_annotate(const Code *code, LLVMAttributeIndex index, const char *name,
         LLVMCreateStringAttribute(code->context, name, strlen(name), value, strlen(value)));
 }
 
+void code_set_metadata(const Code *code, LLVMValueRef instruction, const char *kind, LLVMValueRef value) {
+    LLVMMetadataRef item = value ? LLVMValueAsMetadata(value) : NULL;
+    LLVMSetMetadata(
+        instruction, LLVMGetMDKindIDInContext(code->context, kind, strlen(kind)),
+        LLVMMetadataAsValue(code->context, LLVMMDNodeInContext2(code->context, &item, item != NULL)));
+}
+
 LLVMValueRef code_call_outlined(const Code *code, const char *name, FunctionBody *body, LLVMTypeRef result,
                                 int count, LLVMValueRef *args) {
     if (!LLVMGetNamedFunction(code->module, name)) {

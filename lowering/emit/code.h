@@ -67,6 +67,8 @@ LLVMValueRef code_call_outlined(const Code *code, const char *name, FunctionBody
 void code_set_attribute(LLVMValueRef function, const char *name);
 /* A string attribute of the kernel, or of one of its parameters. */
 void code_annotate(const Code *code, LLVMAttributeIndex index, const char *name, const char *value);
+/* A node of one constant, or an empty one if `value` is NULL. */
+void code_set_metadata(const Code *code, LLVMValueRef instruction, const char *kind, LLVMValueRef value);
 
 typedef enum AsmKind {
     ASM_PURE,    /* may be merged, moved and deleted */

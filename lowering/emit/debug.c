@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* LLVM's constants are unique, so a string that is already there has the very same initializer. */
-static LLVMValueRef string_constant(const Code *code, const char *text) {
+LLVMValueRef emit_string(const Code *code, const char *text) {
     LLVMValueRef bytes = LLVMConstStringInContext2(code->context, text, strlen(text), false);
     LLVMValueRef global = LLVMGetFirstGlobal(code->module);
     while (global && LLVMGetInitializer(global) != bytes)
@@ -22,7 +22,7 @@ static LLVMValueRef string_constant(const Code *code, const char *text) {
 }
 
 void emit_print(Code *code, const char *format, int count, LLVMValueRef *args) {
-    code->target->scalar_hooks->print(code, string_constant(code, format), count, args);
+    code->target->scalar_hooks->print(code, emit_string(code, format), count, args);
 }
 
 const char *emit_print_argument(Code *code, LLVMValueRef *in_out_value, Scalar scalar, bool is_signed,
@@ -49,8 +49,7 @@ void emit_assert(Code *code, MlirOperation op, LLVMValueRef holds, const char *m
     const char *file = span.source ? span.source->path : "unknown";
     int line = span.source ? diag_position(span.source, span.begin).line : 0;
     Branch failed = code_if(code, LLVMBuildNot(code->builder, holds, ""));
-    code->target->scalar_hooks->fail_assertion(code, string_constant(code, message),
-                                               string_constant(code, file), line,
-                                               string_constant(code, code->ir->name));
+    code->target->scalar_hooks->fail_assertion(code, emit_string(code, message), emit_string(code, file),
+                                               line, emit_string(code, code->ir->name));
     code_end_if(code, &failed);
 }

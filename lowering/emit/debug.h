@@ -10,3 +10,5 @@ const char *emit_print_argument(Code *code, LLVMValueRef *in_out_value, Scalar s
                                 bool hex);
 /* Unless `holds`, stops the kernel with the message and the op's file and line. */
 void emit_assert(Code *code, MlirOperation op, LLVMValueRef holds, const char *message);
+/* A pointer to the text, in the default address space. */
+LLVMValueRef emit_string(const Code *code, const char *text);
