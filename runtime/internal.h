@@ -104,6 +104,11 @@ void tcc_kernel_set_dump_dir(tcc_kernel *kernel, const char *directory);
 /* Assembly and its plan, put into `arena`. The general variant relies on no guard. */
 tcc_status *tcc_kernel_variant(const tcc_kernel *kernel, bool is_general, Arena *arena,
                                const Variant **out_variant);
+/* The same with a code object for an image, if the backend is "hip". */
+tcc_status *tcc_kernel_object(const tcc_kernel *kernel, bool is_general, Arena *arena,
+                              const Variant **out_variant);
+/* "cuda" or "hip". */
+const char *tcc_kernel_backend(const tcc_kernel *kernel);
 int tcc_kernel_parameter_divisibility(const tcc_kernel *kernel, int index);
 /* Lowers as far as `stage`. The text and the warnings are put into `arena`. */
 tcc_status *tcc_kernel_print(const tcc_kernel *kernel, Stage stage, Arena *arena, const char **out_text,
@@ -170,6 +175,7 @@ typedef enum ToolkitFile {
     TOOLKIT_LIBDEVICE,
     TOOLKIT_PTXAS,
     TOOLKIT_CUBLAS_LT,
+    TOOLKIT_OCML,
     TOOLKIT_FILE_COUNT
 } ToolkitFile;
 

@@ -11,6 +11,7 @@
 #include <string.h>
 
 enum { DEFAULT_WARPS = 4, DEFAULT_STAGES = 3, MOST_STAGES = 32, FEWEST_REGISTERS = 16, MOST_REGISTERS = 255 };
+enum { MOST_RESIDENT_WARPS = 16 };
 
 bool environment_switch(const char *name) {
     const char *value = getenv(name);
@@ -25,6 +26,8 @@ static tcc_status *choose_lower_options(const tcc_compile_options *options, Lowe
         .num_warps = options->num_warps ? options->num_warps : DEFAULT_WARPS,
         .num_stages = options->num_stages ? options->num_stages : DEFAULT_STAGES,
         .max_registers = options->max_registers,
+        .resident_warps = options->waves_per_eu,
+        .matrix_rows = options->matrix_instr_nonkdim,
         .fuse_multiply_add = !(options->flags & TCC_COMPILE_NO_FP_FUSION),
         .use_guard = !(options->flags & TCC_COMPILE_STANDALONE),
         .check_facts = environment_switch("TCC_KERNEL_CHECK_FACTS"),
@@ -45,6 +48,11 @@ static tcc_status *choose_lower_options(const tcc_compile_options *options, Lowe
         (out->max_registers < FEWEST_REGISTERS || out->max_registers > MOST_REGISTERS + 1))
         return tcc_status_create(TCC_INVALID_ARGUMENT, "the register limit must be from %d to %d, not %d",
                                  FEWEST_REGISTERS, MOST_REGISTERS, out->max_registers);
+    if (out->resident_warps < 0 || out->resident_warps > MOST_RESIDENT_WARPS || out->matrix_rows < 0)
+        return tcc_status_create(
+            TCC_INVALID_ARGUMENT,
+            "waves_per_eu must be from 0 to %d, and matrix_instr_nonkdim 0 or more, not %d and %d",
+            MOST_RESIDENT_WARPS, out->resident_warps, out->matrix_rows);
     /* Triton's users write 256 for the hardware's own limit. */
     if (out->max_registers > MOST_REGISTERS)
         out->max_registers = MOST_REGISTERS;
@@ -128,6 +136,11 @@ tcc_status *tcc_kernel_variant(const tcc_kernel *kernel, bool is_general, Arena 
     return variant_build(kernel, FORM_ASSEMBLY, is_general, arena, out_variant);
 }
 
+tcc_status *tcc_kernel_object(const tcc_kernel *kernel, bool is_general, Arena *arena,
+                              const Variant **out_variant) {
+    return variant_build(kernel, FORM_OBJECT, is_general, arena, out_variant);
+}
+
 static tcc_status *translate_file(tcc_source *source, const tcc_compile_options *options,
                                   tcc_kernel **out_kernel) {
     TCC_TRY(tcc_source_open(source, options));
@@ -168,6 +181,10 @@ const char *tcc_kernel_symbol(const tcc_kernel *kernel) {
 
 const char *tcc_kernel_target(const tcc_kernel *kernel) {
     return kernel->options.target->name;
+}
+
+const char *tcc_kernel_backend(const tcc_kernel *kernel) {
+    return kernel->options.target->backend;
 }
 
 const char *tcc_kernel_assembly(const tcc_kernel *kernel) {

@@ -15,6 +15,7 @@ typedef struct KernelParameter {
 
 typedef enum CodeForm {
     FORM_ASSEMBLY, /* text for the driver */
+    FORM_OBJECT,   /* a code object, for AMD's driver */
     FORM_BITCODE,  /* LLVM IR with source lines, for the simulator */
 } CodeForm;
 

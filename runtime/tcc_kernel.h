@@ -64,6 +64,8 @@ typedef struct tcc_compile_options {
     int32_t num_stages;              /* default: 3 */
     int32_t max_registers;           /* for each thread; default: no limit */
     uint32_t flags;                  /* TCC_COMPILE_* */
+    int32_t waves_per_eu;            /* AMD: leave registers for this many warps on each SIMD unit */
+    int32_t matrix_instr_nonkdim;    /* AMD: 16 rules out the matrix instructions of 32 rows */
 } tcc_compile_options;
 
 /* Needs no GPU. */

@@ -1,4 +1,4 @@
-/* Finding the few files of NVIDIA's that are of use, in a CUDA toolkit or in its PyPI packages. */
+/* Finding the vendors' few files that are of use, in a CUDA toolkit, in ROCm or in PyPI packages. */
 #include "runtime/files.h"
 #include "runtime/internal.h"
 
@@ -7,7 +7,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+typedef struct Vendor {
+    const char *toolkit;      /* in words */
+    const char *variables[2]; /* name a toolkit's root */
+    const char *usual_roots;  /* a pattern, from / */
+    const char *package_root; /* a pattern, from site-packages */
+} Vendor;
+
+static const Vendor nvidia = {"a CUDA toolkit", {"CUDA_HOME", "CUDA_PATH"}, "usr/local/cuda", "nvidia/*"};
+static const Vendor amd = {
+    "ROCm", {"ROCM_PATH", "ROCM_HOME"}, "{opt/rocm,usr/lib/x86_64-linux-gnu}", "triton/backends/amd"};
+
 typedef struct Wanted {
+    const Vendor *vendor;
     const char *name;
     const char *variable; /* names the file itself, and ends the search */
     const char *pattern;  /* under a toolkit's root */
@@ -15,16 +27,17 @@ typedef struct Wanted {
 } Wanted;
 
 static const Wanted wanted_files[TOOLKIT_FILE_COUNT] = {
-    [TOOLKIT_LIBDEVICE] = {"libdevice", "TCC_KERNEL_LIBDEVICE", "nvvm/libdevice/libdevice.10.bc",
+    [TOOLKIT_LIBDEVICE] = {&nvidia, "libdevice", "TCC_KERNEL_LIBDEVICE", "nvvm/libdevice/libdevice.10.bc",
                            "nvidia-cuda-nvcc-cu12"},
-    [TOOLKIT_PTXAS] = {"ptxas", "TCC_KERNEL_PTXAS", "bin/ptxas", "nvidia-cuda-nvcc-cu12"},
-    [TOOLKIT_CUBLAS_LT] = {"cuBLAS", "TCC_KERNEL_CUBLAS_LT",
+    [TOOLKIT_PTXAS] = {&nvidia, "ptxas", "TCC_KERNEL_PTXAS", "bin/ptxas", "nvidia-cuda-nvcc-cu12"},
+    [TOOLKIT_CUBLAS_LT] = {&nvidia, "cuBLAS", "TCC_KERNEL_CUBLAS_LT",
                            "lib{64,,/x86_64-linux-gnu}/libcublasLt.so.1[2-9]", "nvidia-cublas-cu12"},
+    [TOOLKIT_OCML] = {&amd, "ocml", "TCC_KERNEL_OCML", "{amdgcn/bitcode,lib}/ocml.bc", "triton"},
 };
 
 typedef struct Search {
     Arena *arena;
-    const char *pattern;
+    const Wanted *wanted;
     const char *found;
 } Search;
 
@@ -35,7 +48,7 @@ static void try_root(Search *search, const char *root, const char *below) {
     Text pattern = {.arena = search->arena};
     for (; *root; root++)
         text_printf(&pattern, "%s%c", strchr("*?[]{}\\", *root) ? "\\" : "", *root);
-    text_printf(&pattern, "%s/%s", below, search->pattern);
+    text_printf(&pattern, "%s/%s", below, search->wanted->pattern);
     glob_t matches;
     if (glob(pattern.chars, GLOB_BRACE, NULL, &matches) == 0)
         search->found = arena_printf(search->arena, "%s", matches.gl_pathv[matches.gl_pathc - 1]);
@@ -43,7 +56,9 @@ static void try_root(Search *search, const char *root, const char *below) {
 }
 
 static void try_python_prefix(Search *search, const char *prefix) {
-    try_root(search, prefix, "/lib/python3*/{site,dist}-packages/nvidia/*");
+    try_root(search, prefix,
+             arena_printf(search->arena, "/lib/python3*/{site,dist}-packages/%s",
+                          search->wanted->vendor->package_root));
 }
 
 /* A wheel puts this library two folders below site-packages. */
@@ -53,7 +68,7 @@ static void try_own_wheel(Search *search) {
         try_root(
             search,
             arena_copy(search->arena, library.dli_fname, basename(library.dli_fname) - library.dli_fname),
-            "../../nvidia/*");
+            arena_printf(search->arena, "../../%s", search->wanted->vendor->package_root));
 }
 
 /* Each folder on the PATH may be the bin/ of a toolkit or of a Python installation. */
@@ -73,10 +88,11 @@ const char *tcc_toolkit_find(ToolkitFile file, Arena *arena) {
     const char *chosen = getenv(wanted_files[file].variable), *home = getenv("HOME");
     if (chosen)
         return *chosen ? arena_printf(arena, "%s", chosen) : NULL;
-    Search search = {arena, wanted_files[file].pattern, NULL};
-    try_root(&search, getenv("CUDA_HOME"), "");
-    try_root(&search, getenv("CUDA_PATH"), "");
-    try_root(&search, "/usr/local/cuda", "");
+    Search search = {arena, &wanted_files[file], NULL};
+    const Vendor *vendor = search.wanted->vendor;
+    for (int i = 0; i < COUNT_OF(vendor->variables); i++)
+        try_root(&search, getenv(vendor->variables[i]), "");
+    try_root(&search, "/", vendor->usual_roots);
     try_own_wheel(&search);
     try_python_prefix(&search, getenv("VIRTUAL_ENV"));
     try_program_folders(&search);
@@ -91,9 +107,9 @@ const char *tcc_toolkit_name(ToolkitFile file) {
 
 tcc_status *tcc_toolkit_missing(ToolkitFile file) {
     const Wanted *wanted = &wanted_files[file];
-    return tcc_status_create(
-        TCC_UNAVAILABLE,
-        "%s was not found: run `pip install %s`, or set CUDA_HOME to a CUDA toolkit, or %s "
-        "to the file",
-        wanted->name, wanted->package, wanted->variable);
+    return tcc_status_create(TCC_UNAVAILABLE,
+                             "%s was not found: run `pip install %s`, or set %s to %s, or %s "
+                             "to the file",
+                             wanted->name, wanted->package, wanted->vendor->variables[0],
+                             wanted->vendor->toolkit, wanted->variable);
 }

@@ -21,6 +21,7 @@ typedef struct Lowering {
     LLVMContextRef llvm;
     LLVMModuleRef module;
     const char *assembly;
+    Text object;
     int dump_count;
 } Lowering;
 
@@ -49,11 +50,16 @@ static const char *print_module(Lowering *lowering) {
     return copy;
 }
 
+static bool is_for_cuda(const tcc_kernel *kernel) {
+    return strcmp(tcc_kernel_backend(kernel), "cuda") == 0;
+}
+
 static void lowering_initialize(Lowering *lowering, const tcc_kernel *kernel) {
     *lowering = (Lowering){.kernel = kernel, .options = kernel->options};
     arena_initialize(&lowering->arena);
     lowering->diags.arena = &lowering->arena;
-    lowering->options.libdevice_path = tcc_toolkit_find(TOOLKIT_LIBDEVICE, &lowering->arena);
+    lowering->options.libdevice_path =
+        tcc_toolkit_find(is_for_cuda(kernel) ? TOOLKIT_LIBDEVICE : TOOLKIT_OCML, &lowering->arena);
     lowering->options.after_pass = kernel->dump_directory ? dump_pass : NULL;
     lowering->options.after_pass_context = lowering;
 }
@@ -106,7 +112,7 @@ static bool run_stages(Lowering *lowering, Stage last) {
         return lowering->module;
     lowering->assembly = lower_assemble(ir, options, &lowering->plan, lowering->module);
     if (lowering->assembly && dumps)
-        dump(lowering, "assemble", "ptx", lowering->assembly);
+        dump(lowering, "assemble", is_for_cuda(lowering->kernel) ? "ptx" : "amdgcn", lowering->assembly);
     return lowering->assembly;
 }
 
@@ -135,13 +141,14 @@ tcc_status *tcc_kernel_print(const tcc_kernel *kernel, Stage stage, Arena *arena
 /* ---- Variants, which the cache holds as the plan, the warnings with their zero byte, and the image ---- */
 
 /* The block IR stands for the source, whatever its names were bound to, and the constant arguments. */
-static CacheKey variant_key(Lowering *lowering) {
+static CacheKey variant_key(Lowering *lowering, CodeForm form) {
     const tcc_kernel *kernel = lowering->kernel;
     const LowerOptions *options = &lowering->options;
     Text facts = {.arena = &lowering->arena};
     text_printf(&facts, "variant %s %d %d %d %d %d %d %d %d\n", options->target->name, options->num_warps,
                 options->num_stages, options->max_registers, options->fuse_multiply_add, options->use_guard,
                 options->line_info, options->check_facts, options->verify_each);
+    text_printf(&facts, "%d %d %d\n", form, options->resident_warps, options->matrix_rows);
     cache_describe_file(&facts, options->libdevice_path);
     VEC_EACH(parameter, &kernel->parameters)
         text_printf(&facts, "%s %d %d\n", parameter->name, parameter->divisibility, parameter->measured);
@@ -155,6 +162,8 @@ static Bytes pack_variant(Lowering *lowering) {
     text_append(&entry, warnings, strlen(warnings) + 1);
     if (lowering->assembly) {
         text_append(&entry, lowering->assembly, strlen(lowering->assembly));
+    } else if (lowering->object.chars) {
+        text_append(&entry, lowering->object.chars, lowering->object.length);
     } else {
         LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(lowering->module);
         text_append(&entry, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
@@ -173,6 +182,12 @@ static const Variant *unpack_variant(const tcc_kernel *kernel, Bytes entry, Aren
     return variant;
 }
 
+static bool lower_to_form(Lowering *lowering, CodeForm form) {
+    return run_stages(lowering, form == FORM_ASSEMBLY ? STAGE_ASSEMBLY : STAGE_LLVM) &&
+           (form != FORM_OBJECT ||
+            lower_link(&lowering->ir, &lowering->options, lowering->module, &lowering->object));
+}
+
 tcc_status *variant_build(const tcc_kernel *kernel, CodeForm form, bool is_general, Arena *arena,
                           const Variant **out_variant) {
     Lowering lowering;
@@ -180,9 +195,9 @@ tcc_status *variant_build(const tcc_kernel *kernel, CodeForm form, bool is_gener
     lowering.options.use_guard &= !is_general;
     lowering.options.line_info = form == FORM_BITCODE;
     Cache cache = kernel->dump_directory ? (Cache){0} : cache_open(&lowering.arena);
-    CacheKey key = variant_key(&lowering);
+    CacheKey key = variant_key(&lowering, form);
     Bytes entry = cache_read(&cache, &key);
-    if (!entry.data && run_stages(&lowering, form == FORM_BITCODE ? STAGE_LLVM : STAGE_ASSEMBLY)) {
+    if (!entry.data && lower_to_form(&lowering, form)) {
         entry = pack_variant(&lowering);
         cache_write(&cache, &key, entry);
     }

@@ -11,6 +11,7 @@ typedef struct Emitter {
     const char *name;
     tcc_status *(*emit)(Compile *compile);
     Stage stage;
+    const char *backend; /* the only one that it is for, or NULL */
 } Emitter;
 
 struct Compile {
@@ -31,7 +32,14 @@ static tcc_status *translate(Compile *compile) {
         request->options.flags |= TCC_COMPILE_STANDALONE;
     TCC_TRY(request_open(request));
     TCC_TRY(tcc_source_declare(request->source, &request->options));
-    return request_translate(request, &types);
+    TCC_TRY(request_translate(request, &types));
+    const char *backend = compile->emitter->backend;
+    if (backend && strcmp(backend, tcc_kernel_backend(request->kernel)) != 0)
+        return tcc_status_create(TCC_INVALID_ARGUMENT,
+                                 "--emit %s is not for %s; choose another, or a --target such as %s",
+                                 compile->emitter->name, tcc_kernel_target(request->kernel),
+                                 strcmp(backend, "cuda") == 0 ? "sm_90" : "gfx942");
+    return NULL;
 }
 
 static tcc_status *lower_to_text(Compile *compile, const char **out_text) {
@@ -63,6 +71,14 @@ static tcc_status *emit_cubin(Compile *compile) {
     return command_write(compile->request.arena, compile->output, &cubin, 1);
 }
 
+static tcc_status *emit_code_object(Compile *compile) {
+    const Variant *variant;
+    TCC_TRY(translate(compile));
+    TCC_TRY(tcc_kernel_object(compile->request.kernel, false, compile->request.arena, &variant));
+    fputs(variant->warnings, stderr);
+    return command_write(compile->request.arena, compile->output, &variant->image, 1);
+}
+
 static tcc_status *emit_launcher(Compile *compile) {
     compile->use_guard = true;
     TCC_TRY(translate(compile));
@@ -71,18 +87,20 @@ static tcc_status *emit_launcher(Compile *compile) {
 
 /* The first is the default. The per-thread stage is LLVM IR, so it goes by both names. */
 static const Emitter emitters[] = {
-    {"ptx", emit_stage, STAGE_ASSEMBLY},   {"ast", emit_syntax, STAGE_BLOCK},
-    {"block", emit_stage, STAGE_BLOCK},    {"layout", emit_stage, STAGE_LAYOUT},
-    {"simt", emit_stage, STAGE_LLVM},      {"llvm", emit_stage, STAGE_LLVM},
-    {"cubin", emit_cubin, STAGE_ASSEMBLY}, {"c", emit_launcher, STAGE_ASSEMBLY},
+    {"assembly", emit_stage, STAGE_ASSEMBLY, NULL}, {"ast", emit_syntax, STAGE_BLOCK, NULL},
+    {"block", emit_stage, STAGE_BLOCK, NULL},       {"layout", emit_stage, STAGE_LAYOUT, NULL},
+    {"simt", emit_stage, STAGE_LLVM, NULL},         {"llvm", emit_stage, STAGE_LLVM, NULL},
+    {"ptx", emit_stage, STAGE_ASSEMBLY, "cuda"},    {"cubin", emit_cubin, STAGE_ASSEMBLY, "cuda"},
+    {"amdgcn", emit_stage, STAGE_ASSEMBLY, "hip"},  {"hsaco", emit_code_object, STAGE_ASSEMBLY, "hip"},
+    {"c", emit_launcher, STAGE_ASSEMBLY, "cuda"},
 };
 
-#define STAGE_NAMES "ast, block, layout, llvm (or simt), ptx, cubin or c"
+#define STAGE_NAMES "ast, block, layout, llvm (or simt), ptx, cubin, amdgcn, hsaco or c"
 
 enum { KEY_EMIT = 0x100, KEY_GUARD };
 
 static const struct argp_option options[] = {
-    {"emit", KEY_EMIT, "STAGE", 0, STAGE_NAMES ". Default: ptx", 1},
+    {"emit", KEY_EMIT, "STAGE", 0, STAGE_NAMES ". Default: ptx or amdgcn", 1},
     {"output", 'o', "OUT", 0, "Default: standard output", 0},
     {"signature", 's', "LIST", 0, "Every parameter's TYPE or VALUE in order: \"*fp32:16,i32,1024\"", 0},
     {"guard", KEY_GUARD, NULL, 0,

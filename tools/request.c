@@ -15,6 +15,9 @@ enum {
     KEY_DEBUG,
     KEY_COOPERATIVE,
     KEY_PDL,
+    KEY_WAVES_PER_EU,
+    KEY_MATRIX_ROWS,
+    KEY_WITHOUT_EFFECT,
 };
 
 static const struct argp_option options[] = {
@@ -33,6 +36,11 @@ static const struct argp_option options[] = {
     {"debug", KEY_DEBUG, NULL, 0, "Keep assert and tl.device_assert", 0},
     {"launch-cooperative-grid", KEY_COOPERATIVE, NULL, 0, "Have all programs resident at once", 0},
     {"launch-pdl", KEY_PDL, NULL, 0, "Allow programmatic dependent launch", 0},
+    {"waves-per-eu", KEY_WAVES_PER_EU, "N", 0, "AMD: leave registers for N warps on each SIMD unit", 0},
+    {"matrix-instr-nonkdim", KEY_MATRIX_ROWS, "N", 0, "AMD: 16 rules out MFMA of 32 rows", 0},
+    {"kpack", KEY_WITHOUT_EFFECT, "ANY", 0, "AMD: accepted, and without effect", 0},
+    {"schedule-hint", .flags = OPTION_ALIAS},
+    {"allow-flush-denorm", .flags = OPTION_ALIAS},
     {0},
 };
 
@@ -64,6 +72,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case KEY_DEBUG: compile->flags |= TCC_COMPILE_DEBUG; break;
     case KEY_COOPERATIVE: request->launch_flags |= TCC_LAUNCH_COOPERATIVE; break;
     case KEY_PDL: request->launch_flags |= TCC_LAUNCH_DEPENDENT; break;
+    case KEY_WAVES_PER_EU:
+        compile->waves_per_eu = (int)command_number(state, "--waves-per-eu", text, 0, 16);
+        break;
+    case KEY_MATRIX_ROWS:
+        compile->matrix_instr_nonkdim = (int)command_number(state, "--matrix-instr-nonkdim", text, 0, 64);
+        break;
+    case KEY_WITHOUT_EFFECT: break;
     case ARGP_KEY_ARG:
         if (compile->path)
             VEC_PUSH(request->arena, &request->assignments, text);
