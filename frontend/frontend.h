@@ -79,6 +79,7 @@ typedef struct Object {
     const struct Ast *expression;
     int divisibility;
     bool measured, pads_with_nan;
+    bool is_constexpr; /* an argument that is wrapped in tl.constexpr, so a launch leaves it a constant */
 } Object;
 
 /* `*bf16`, `i32:16` or `tensordesc<fp16[64,32]>` as a run-time argument, and `i32:1` as the constant 1.

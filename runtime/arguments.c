@@ -18,26 +18,34 @@ static int natural_divisibility(Dtype dtype) {
     return dtype.pointer_depth ? scalar_bytes(dtype.pointer_depth > 1 ? SCALAR_POINTER : dtype.scalar) : 1;
 }
 
-/* Applies a parameter's annotation to the type of its run-time argument. */
-static tcc_status *match_annotation(tcc_source *source, int index, Dtype *dtype) {
-    const Parameter *parameter = &source->parameters.items[index];
+/* Applies a parameter's annotation to the type of its run-time argument, and tells whether they agree. */
+static bool apply_annotation(const Parameter *parameter, Dtype *dtype) {
     if (dtype->pointer_depth)
         dtype->read_only |= parameter->read_only || (parameter->has_type && parameter->type.read_only);
     Dtype annotated = parameter->type;
     annotated.read_only = dtype->read_only;
-    if (parameter->has_type && !dtype_equal(annotated, *dtype))
-        return source_refuse(source, index, "'%s' is annotated as %s, but is given %s", parameter->name,
-                             spell(source, parameter->type), spell(source, *dtype));
-    return NULL;
+    return !parameter->has_type || dtype_equal(annotated, *dtype);
+}
+
+static tcc_status *match_annotation(tcc_source *source, int index, Dtype *dtype) {
+    const Parameter *parameter = &source->parameters.items[index];
+    if (apply_annotation(parameter, dtype))
+        return NULL;
+    return source_refuse(source, index, "'%s' is annotated as %s, but is given %s", parameter->name,
+                         spell(source, parameter->type), spell(source, *dtype));
 }
 
 static bool is_number(const Object *value) {
     return value->kind == OBJECT_BOOL || value->kind == OBJECT_INT || value->kind == OBJECT_FLOAT;
 }
 
+static bool wants_pointer(const Parameter *parameter) {
+    return parameter->read_only || (parameter->has_type && parameter->type.pointer_depth);
+}
+
 static tcc_status *refuse_number_for_pointer(tcc_source *source, int index, const Object *value) {
     const Parameter *parameter = &source->parameters.items[index];
-    if (is_number(value) && (parameter->read_only || (parameter->has_type && parameter->type.pointer_depth)))
+    if (is_number(value) && wants_pointer(parameter))
         return source_refuse(source, index, "'%s' is a pointer, but is given a number", parameter->name);
     return NULL;
 }
@@ -154,36 +162,59 @@ static Object run_time_value(const Parameter *parameter, Dtype dtype, uint64_t b
     return value;
 }
 
-static tcc_status *specialize_number(tcc_source *source, int index, Object *value) {
-    const Parameter *parameter = &source->parameters.items[index];
-    TCC_TRY(refuse_number_for_pointer(source, index, value));
+static Dtype number_type(const Parameter *parameter, const Object *number) {
+    return parameter->has_type ? parameter->type : natural_type(number);
+}
+
+static bool specialize_number(const Parameter *parameter, Object *value) {
+    if (wants_pointer(parameter))
+        return false;
     if (value->kind == OBJECT_INT && value->integer == 1 && !parameter->has_type &&
         !parameter->do_not_specialize)
-        return NULL;
-    Dtype dtype = parameter->has_type ? parameter->type : natural_type(value);
+        return true;
+    Dtype dtype = number_type(parameter, value);
     uint64_t bits = (uint64_t)value->integer;
     if (scalar_is_float(dtype.scalar))
         bits = narrow_float_bits(dtype.scalar,
                                  value->kind == OBJECT_FLOAT ? value->real : (double)value->integer);
     else if (value->kind == OBJECT_FLOAT || !integer_fits(value->integer, dtype))
-        return source_refuse(source, index, "the value of '%s' does not fit its type, %s", parameter->name,
-                             spell(source, dtype));
+        return false;
     *value = run_time_value(parameter, dtype, bits);
-    return NULL;
+    return true;
+}
+
+bool tcc_specialize(const Parameter *parameter, Object *value) {
+    if (is_number(value))
+        return specialize_number(parameter, value);
+    if (!apply_annotation(parameter, &value->dtype))
+        return false;
+    *value = run_time_value(parameter, value->dtype, (uint64_t)value->integer);
+    return true;
+}
+
+/* Says why tcc_specialize did not take a value. */
+static tcc_status *refuse_value(tcc_source *source, int index, Object *value) {
+    const Parameter *parameter = &source->parameters.items[index];
+    if (!is_number(value))
+        return match_annotation(source, index, &value->dtype);
+    TCC_TRY(refuse_number_for_pointer(source, index, value));
+    return source_refuse(source, index, "the value of '%s' does not fit its type, %s", parameter->name,
+                         spell(source, number_type(parameter, value)));
 }
 
 static tcc_status *specialize(tcc_source *source, int index, Object *value) {
     const Parameter *parameter = &source->parameters.items[index];
+    if (value->is_constexpr)
+        return NULL;
     switch (value->kind) {
     case OBJECT_NONE:
-    case OBJECT_FUNCTION: return NULL;
+    case OBJECT_FUNCTION:
+    case OBJECT_BUILTIN:
+    case OBJECT_DESCRIPTOR: return NULL;
     case OBJECT_BOOL:
     case OBJECT_INT:
-    case OBJECT_FLOAT: return specialize_number(source, index, value);
-    case OBJECT_RUN_TIME:
-        TCC_TRY(match_annotation(source, index, &value->dtype));
-        *value = run_time_value(parameter, value->dtype, (uint64_t)value->integer);
-        return NULL;
+    case OBJECT_FLOAT:
+    case OBJECT_RUN_TIME: return tcc_specialize(parameter, value) ? NULL : refuse_value(source, index, value);
     case OBJECT_TUPLE: {
         Object *items = arena_copy(&source->handle.arena, value->items, value->count * sizeof(Object));
         value->items = items;
@@ -217,6 +248,14 @@ tcc_status *tcc_source_pass_literal(tcc_source *source, int index, const char *t
                              ? "a Python literal or a dtype (a string needs quotes)"
                              : "a Python literal, FILE.npy or zeros|ones|randn|arange:DTYPE:SHAPE",
                          text);
+}
+
+bool tcc_dtype_parse(const char *spelling, Dtype *out_dtype) {
+    return dtype_parse(spelling, out_dtype);
+}
+
+const char *tcc_dtype_spelling(Arena *arena, Dtype dtype) {
+    return dtype_spelling(arena, dtype);
 }
 
 tcc_status *tcc_source_pass_buffer(tcc_source *source, int index, const char *element, const void *address) {

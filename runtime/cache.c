@@ -143,3 +143,19 @@ void cache_write(const Cache *cache, const CacheKey *key, Bytes content) {
         files_replace(cache->arena, path_of(cache, key), parts, COUNT_OF(parts)))
         evict(cache, folder);
 }
+
+static CacheKey callers_key(const char *key) {
+    return cache_key("caller", (Bytes){key, strlen(key)});
+}
+
+Bytes tcc_cache_recall(Arena *arena, const char *key) {
+    Cache cache = cache_open(arena);
+    CacheKey digest = callers_key(key);
+    return cache_read(&cache, &digest);
+}
+
+void tcc_cache_remember(Arena *arena, const char *key, Bytes content) {
+    Cache cache = cache_open(arena);
+    CacheKey digest = callers_key(key);
+    cache_write(&cache, &digest, content);
+}

@@ -8,6 +8,7 @@
 
 #include "frontend/frontend.h"
 #include "lowering/launch_plan.h"
+#include "lowering/target.h"
 #include "runtime/files.h"
 #include "runtime/tcc_kernel.h"
 
@@ -29,6 +30,14 @@ tcc_status *tcc_status_add_note(tcc_status *status, const char *format, ...) PRI
             return failure_;                                                                                 \
     } while (0)
 
+/* ---- Types and values ---- */
+
+bool tcc_dtype_parse(const char *spelling, Dtype *out_dtype);
+const char *tcc_dtype_spelling(Arena *arena, Dtype dtype);
+/* What tcc_source_pass makes of a number or a pointer for a parameter that is not constexpr, or false where
+ * it would report an error. It is quick enough to call at every launch. */
+bool tcc_specialize(const Parameter *parameter, Object *value);
+
 /* ---- Sources: one thread at a time ---- */
 
 /* A file's syntax tree. */
@@ -40,6 +49,10 @@ tcc_source *tcc_source_create(void);
 void tcc_source_release(tcc_source *source);
 /* Memory that lasts as long as the source, as a resolver's answers must. */
 Arena *tcc_source_arena(tcc_source *source);
+
+/* See frontend_each_builtin. */
+void tcc_source_each_builtin(tcc_source *source,
+                             void (*visit)(void *context, const char *name, BuiltinKind kind), void *context);
 
 /* Reads the options' path, text and include_dirs. */
 tcc_status *tcc_source_open(tcc_source *source, const tcc_compile_options *options);
@@ -143,6 +156,8 @@ typedef struct GpuInfo {
     char model[256];
     const char *target; /* NULL if it is older than every target */
     int generation, multiprocessors, cache_bytes, driver_version;
+    int max_shared_bytes, max_registers; /* for one program */
+    int clock_khz, memory_clock_khz, memory_bus_bits;
     size_t memory_bytes;
 } GpuInfo;
 
@@ -152,6 +167,8 @@ tcc_status *tcc_gpu_describe(int index, GpuInfo *out_info);
 const GpuInfo *tcc_device_gpu(const tcc_device *device);
 /* NULL past the last. */
 const char *tcc_target_name(int index);
+/* NULL if there is none of that name. */
+const Target *tcc_target_find(const char *name);
 /* The first GPU's, else sm_90. */
 const char *tcc_default_target(void);
 
@@ -187,5 +204,8 @@ tcc_status *tcc_toolkit_missing(ToolkitFile file);
 
 /* NULL if the cache is switched off. */
 const char *tcc_cache_directory(Arena *arena);
+/* A caller's own entries in the cache, which are known only to this build. No data on a miss. */
+Bytes tcc_cache_recall(Arena *arena, const char *key);
+void tcc_cache_remember(Arena *arena, const char *key, Bytes content);
 
 #pragma GCC visibility pop

@@ -22,6 +22,12 @@ Arena *tcc_source_arena(tcc_source *source) {
     return &source->handle.arena;
 }
 
+void tcc_source_each_builtin(tcc_source *source,
+                             void (*visit)(void *context, const char *name, BuiltinKind kind),
+                             void *context) {
+    frontend_each_builtin(source->frontend, visit, context);
+}
+
 tcc_status *tcc_source_open(tcc_source *source, const tcc_compile_options *options) {
     if (!options->path && !options->text)
         return tcc_status_create(TCC_INVALID_ARGUMENT, "a source needs a path or a text");

@@ -8,6 +8,10 @@ const char *tcc_target_name(int index) {
     return target ? target->name : NULL;
 }
 
+const Target *tcc_target_find(const char *name) {
+    return target_find(name);
+}
+
 tcc_status *targets_find(const char *name, const Target **out_target) {
     *out_target = target_find(name);
     if (*out_target)

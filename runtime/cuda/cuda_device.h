@@ -9,7 +9,6 @@ typedef struct CudaDevice {
     Driver driver;
     GpuInfo info;
     int ordinal; /* the CUdevice */
-    int max_shared_bytes;
     void *context;
 } CudaDevice;
 

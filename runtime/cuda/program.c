@@ -99,10 +99,10 @@ static tcc_status *load_program(const CudaDevice *cuda, CudaProgram *program) {
 tcc_status *cuda_load(tcc_device *device, const tcc_kernel *kernel, const Variant *variant, Arena *arena,
                       Program **out_program) {
     const CudaDevice *cuda = (CudaDevice *)device;
-    if (variant->plan.shared_bytes > cuda->max_shared_bytes)
+    if (variant->plan.shared_bytes > cuda->info.max_shared_bytes)
         return tcc_status_create(TCC_OUT_OF_RESOURCES, "'%s' needs %d bytes of shared memory, and %s has %d",
                                  kernel->name, variant->plan.shared_bytes, cuda->info.model,
-                                 cuda->max_shared_bytes);
+                                 cuda->info.max_shared_bytes);
     CudaProgram *program = ARENA_NEW(arena, CudaProgram, 1);
     program->base = (Program){.kernel = kernel, .variant = variant};
     TCC_TRY(IN_CONTEXT(cuda, load_program(cuda, program)));
