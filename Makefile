@@ -1,6 +1,6 @@
 # Short names for the CMake build and the scripts around it.
 #
-#   make               build build/bin/tcc-kernel and build/lib/libtcc_kernel.so
+#   make               build build/bin/tcc-kernel, build/lib/libtcc_kernel.so and build/python/tcc_kernel
 #   make setup         install what the build needs
 #   make demo          install what is missing, build, and compile, run and check two kernels
 #   make test          install what is missing, build, and run every static check and test

@@ -4,6 +4,32 @@ include(CMakePackageConfigHelpers)
 set(package_folder lib/cmake/tcc-kernel)
 set(doc_folder share/doc/tcc-kernel)
 
+# A wheel is the Python package, with the library and the command inside it.
+if(SKBUILD)
+    set(python_folder tcc_kernel)
+    set(doc_folder tcc_kernel/doc)
+else()
+    set(python_folder python/tcc_kernel)
+endif()
+
+install(TARGETS tcc_python LIBRARY DESTINATION ${python_folder})
+install(DIRECTORY runtime/python/tcc_kernel/ DESTINATION ${python_folder} PATTERN __pycache__ EXCLUDE)
+
+# The notices of what is linked in statically, as Debian ships them.
+foreach(package IN ITEMS libboost-context1.81-dev libjson-c-dev libmd-dev libmlir-22-dev libstdc++6
+        libutf8proc-dev libzstd-dev llvm-22-dev uthash-dev zlib1g-dev)
+    file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+    install(FILES ${notice} DESTINATION ${doc_folder}/notices RENAME ${package}.txt OPTIONAL)
+endforeach()
+
+if(SKBUILD)
+    install(TARGETS tcc_kernel tcc-kernel
+        RUNTIME DESTINATION ${python_folder}/bin
+        LIBRARY DESTINATION ${python_folder}/lib
+        PUBLIC_HEADER DESTINATION ${python_folder}/include)
+    return()
+endif()
+
 set_target_properties(tcc_kernel PROPERTIES EXPORT_NAME library)
 set_target_properties(tcc-kernel PROPERTIES EXPORT_NAME command)
 install(TARGETS tcc_kernel tcc-kernel EXPORT tcc-kernel-targets
@@ -22,10 +48,3 @@ install(FILES ${PROJECT_BINARY_DIR}/tcc-kernel.pc DESTINATION lib/pkgconfig)
 install(DIRECTORY examples DESTINATION share/tcc-kernel PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs DESTINATION ${doc_folder})
 install(FILES LICENSE README.md DESTINATION ${doc_folder} OPTIONAL)
-
-# The notices of what is linked in statically, as Debian ships them.
-foreach(package IN ITEMS libboost-context1.81-dev libjson-c-dev libmd-dev libmlir-22-dev libstdc++6
-        libutf8proc-dev libzstd-dev llvm-22-dev uthash-dev zlib1g-dev)
-    file(REAL_PATH /usr/share/doc/${package}/copyright notice)
-    install(FILES ${notice} DESTINATION ${doc_folder}/notices RENAME ${package}.txt OPTIONAL)
-endforeach()

@@ -12,3 +12,5 @@ set_target_properties(tcc_kernel PROPERTIES
 
 # The library exports only its interface, so a program that uses internal.h links its own copy of these.
 add_library(tcc_support OBJECT ${PROJECT_SOURCE_DIR}/ir/arena.c files.c)
+
+add_subdirectory(python)

@@ -1,0 +1,165 @@
+"""What a launch needs to know of the arguments that the extension cannot read by itself."""
+
+import functools
+import gc
+import numbers
+import struct
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import _devices, _native
+from .errors import ArgumentError
+from .language._types import dtype, dtype_of
+from .tools.tensor_descriptor import TensorDescriptor
+
+if TYPE_CHECKING:
+    from .compiler import CompiledKernel
+
+# As in native.h.
+ANYWHERE, HOST, GPU = 0, 1, 2
+
+_NUMPY_KINDS = {"b": "bool", "i": "int{}", "u": "uint{}", "f": "float{}"}
+
+
+class Memory(NamedTuple):
+    address: int
+    pointer_type: str  # "*fp32"
+    place: int
+    # Of a descriptor: what shapes its code, and the words that follow its address.
+    block: tuple[object, ...] | None = None
+    words: tuple[int, ...] = ()
+
+
+@functools.cache
+def _pointer_to(element: object) -> str:
+    return "*" + dtype_of(element).spelling
+
+
+@functools.cache
+def _read_tensors_directly(torch: Any) -> None:
+    _native.set_hook("tensor_type", torch.Tensor)
+    _native.set_hook("weight_type", torch.nn.Parameter)
+    _native.set_exchange(getattr(torch.Tensor, "__dlpack_c_exchange_api__", None))
+
+
+def _tensor_memory(tensor: Any) -> Memory:
+    if getattr(tensor, "is_cuda", False):
+        place = GPU
+    elif getattr(tensor, "is_cpu", False):
+        place = HOST
+    elif hasattr(tensor, "is_cpu"):
+        raise ArgumentError(f"a kernel cannot use a tensor on the device '{tensor.device}'")
+    else:
+        place = ANYWHERE
+    if torch := _devices.imported_torch():
+        _read_tensors_directly(torch)
+    return Memory(tensor.data_ptr(), _pointer_to(tensor.dtype), place)
+
+
+def _array_memory(array: Any, interface: dict[str, Any], place: int) -> Memory:
+    order, kind, size = interface["typestr"][0], interface["typestr"][1], interface["typestr"][2:]
+    if order == ">":
+        raise ArgumentError("a kernel cannot use a big-endian array")
+    # The interface has no spelling for bfloat16 and the 8-bit floats, which ml_dtypes adds.
+    is_plain = kind in _NUMPY_KINDS and not hasattr(array, "dtype")
+    element = _NUMPY_KINDS[kind].format(8 * int(size)) if is_plain else getattr(array, "dtype", kind)
+    return Memory(interface["data"][0], _pointer_to(element), place)
+
+
+def memory_of(value: Any) -> Memory | None:
+    if isinstance(value, TensorDescriptor):
+        base = memory_of(value.base)
+        block = (tuple(value.block_shape), value.padding)
+        return base and Memory(*base[:3], block, (*value.shape, *value.strides))
+    if hasattr(value, "data_ptr"):
+        return _tensor_memory(value)
+    if hasattr(value, "__cuda_array_interface__"):
+        return _array_memory(value, value.__cuda_array_interface__, GPU)
+    if hasattr(value, "__array_interface__") and plain_number(value) is None:
+        return _array_memory(value, value.__array_interface__, HOST)
+    return None
+
+
+def element_type(value: object) -> dtype:
+    memory = memory_of(value)
+    if not memory:
+        raise ArgumentError(f"a tensor or an array is needed, not {type(value).__name__}")
+    return dtype_of(memory.pointer_type.removeprefix("*"))
+
+
+def plain_number(value: Any) -> int | float | None:
+    """Python's own number for one of NumPy's, or any other that is registered as such."""
+    if isinstance(value, bool) or type(value).__name__ in ("bool", "bool_"):
+        return bool(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    return float(value) if isinstance(value, numbers.Real) else None
+
+
+def _describe(value: object) -> Memory | int | float | None:
+    """None is for a constant."""
+    return memory_of(value) or plain_number(value)
+
+
+def _buffers(values: Iterable[Any]) -> Iterator[tuple[Any, Memory]]:
+    for value in values:
+        if isinstance(value, tuple | list):
+            yield from _buffers(value)
+        elif isinstance(value, TensorDescriptor):
+            yield from _buffers([value.base])
+        elif memory := memory_of(value):
+            yield value, memory
+
+
+def _wants_gpu(values: tuple[object, ...]) -> bool:
+    """Decides for a launch whose memory is in both places, or in neither."""
+    buffers = list(_buffers(values))
+    if not any(memory.place == GPU for _, memory in buffers):
+        return _devices.has_gpu()
+    for index, value in enumerate(values):
+        for buffer, memory in _buffers([value]):
+            if memory.place == HOST and memory.address and not getattr(buffer, "is_pinned", bool)():
+                raise ArgumentError(
+                    f"argument {index + 1} is on the CPU and others are on a GPU; move it, or pin its memory"
+                )
+    return True
+
+
+def _allocation(buffer: Any) -> tuple[int, int]:
+    """The address and size of all the memory that a buffer is a view of, as a GPU would let a kernel use."""
+    if hasattr(buffer, "untyped_storage"):
+        storage = buffer.untyped_storage()
+        return storage.data_ptr(), storage.nbytes()
+    if not hasattr(buffer, "__array_interface__"):
+        raise ArgumentError(f"the simulator cannot tell the size of a {type(buffer).__name__}")
+    while hasattr(getattr(buffer, "base", None), "__array_interface__"):
+        buffer = buffer.base
+    interface = buffer.__array_interface__
+    size = int(interface["typestr"][2:])
+    if not interface.get("strides"):
+        return interface["data"][0], functools.reduce(int.__mul__, interface["shape"], size)
+    reaches = [
+        (extent - 1) * stride for extent, stride in zip(interface["shape"], interface["strides"], strict=True)
+    ]
+    return interface["data"][0] + sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + size
+
+
+def _live_tensors() -> list[object]:
+    torch = _devices.imported_torch()
+    tensors = (
+        item for item in gc.get_objects() if torch and type(item) in (torch.Tensor, torch.nn.Parameter)
+    )
+    return [tensor for tensor in tensors if tensor.is_cpu and torch._C._has_storage(tensor)]
+
+
+def _host_buffers(kernel: "CompiledKernel", values: tuple[object, ...]) -> tuple[bytes, object]:
+    """What the simulator lets a launch touch, as an array of HostBuffer, and what keeps that alive."""
+    owners = [buffer for buffer, _ in _buffers(values)]
+    if kernel._follows_addresses:
+        owners += _live_tensors()
+    return b"".join(struct.pack("PN", *extent) for extent in set(map(_allocation, owners))), owners
+
+
+_native.set_hook("describe", _describe)
+_native.set_hook("wants_gpu", _wants_gpu)
+_native.set_hook("host_buffers", _host_buffers)

@@ -1,0 +1,109 @@
+"""The devices that kernels run on, and which GPU and stream are current. PyTorch decides, if it is in use."""
+
+import functools
+import os
+import sys
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from . import _native
+from .backends.compiler import GPUTarget
+from .errors import DeviceError
+
+SIMULATOR = -1
+
+# Of the kernel that is being translated, for the Python functions that it calls.
+compiling_for: ContextVar[str | None] = ContextVar("compiling_for", default=None)
+
+
+class Device(NamedTuple):
+    handle: object
+    target: str
+
+
+class Gpu(NamedTuple):
+    model: str
+    generation: int
+    multiprocessors: int
+    max_shared_bytes: int
+    max_registers: int
+    clock_khz: int
+    memory_clock_khz: int
+    memory_bus_bits: int
+
+
+def imported_torch() -> Any:
+    """PyTorch if the program uses it, else None."""
+    return sys.modules.get("torch")
+
+
+@functools.cache
+def open_device(index: int) -> Device:
+    simulated = os.environ.get("TCC_KERNEL_SIM_TARGET") or "sm_90"
+    return Device(*_native.open_device(f"sim:{simulated}" if index == SIMULATOR else f"cuda:{index}"))
+
+
+@functools.cache
+def describe_gpu(index: int) -> Gpu:
+    return Gpu(*_native.describe_gpu(index))
+
+
+@functools.cache
+def has_gpu() -> bool:
+    try:
+        describe_gpu(0)
+    except DeviceError:
+        return False
+    return True
+
+
+def _torch_cuda() -> Any:
+    """PyTorch's extension, if it has the GPU in its charge. From then on, launches ask it directly."""
+    torch = imported_torch()
+    if not torch or not torch.cuda.is_available():
+        return None
+    _native.set_hook("current_device", torch._C._cuda_getDevice)
+    _native.set_hook("current_stream", torch._C._cuda_getCurrentRawStream)
+    torch.cuda.init()
+    return torch._C
+
+
+def current_gpu() -> int:
+    cuda = _torch_cuda()
+    return int(cuda._cuda_getDevice()) if cuda else 0
+
+
+def current_stream(index: int) -> int:
+    cuda = _torch_cuda()
+    return int(cuda._cuda_getCurrentRawStream(index)) if cuda else 0
+
+
+def current_device() -> int:
+    return current_gpu() if has_gpu() else SIMULATOR
+
+
+def is_capturing() -> bool:
+    """Whether the current stream is recording a CUDA graph."""
+    return bool(_torch_cuda() and imported_torch().cuda.is_current_stream_capturing())
+
+
+def synchronize_default_stream() -> None:
+    if has_gpu():
+        _native.synchronize(open_device(current_gpu()).handle)
+
+
+def gpu_target(name: str) -> GPUTarget:
+    backend, generation, warp_size, _ = _native.describe_target(name)
+    return GPUTarget(backend, generation if backend == "cuda" else name, warp_size)
+
+
+def current_target() -> GPUTarget:
+    if name := compiling_for.get():
+        return gpu_target(name)
+    if has_gpu():
+        return GPUTarget("cuda", describe_gpu(current_gpu()).generation, 32)
+    return gpu_target(open_device(SIMULATOR).target)
+
+
+_native.set_hook("current_device", current_gpu)
+_native.set_hook("current_stream", current_stream)

@@ -1,0 +1,232 @@
+"""A kernel that is translated for one set of arguments, and the stages of its code."""
+
+import functools
+import hashlib
+import subprocess
+import tempfile
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+from .. import _devices, _native, knobs
+from .._objects import UNSET, Encoded, encode, encode_function
+from .._resolver import Resolver
+from ..backends.compiler import GPUTarget
+from ..errors import ArgumentError, CompilationError, KernelWarning, PTXASError
+from ..language._types import constexpr, unwrap
+from .options import Options
+
+if TYPE_CHECKING:
+    from ..runtime.jit import JITFunction
+
+# As Stage in runtime/internal.h.
+_PRINTED_STAGES = {"ttir": 0, "ttgir": 1, "llir": 2}
+_REGISTER_FILE, _MOST_REGISTERS, _REGISTER_BYTES = 65536, 255, 4
+
+
+class ASTSource:
+    """A jit function with a type or a constant for each parameter.
+
+    `attrs` is Triton's way to promise a multiple: {(index,): [["tt.divisibility", 16]]}.
+    """
+
+    def __init__(
+        self,
+        fn: "JITFunction[Any]",
+        signature: Mapping[str, str],
+        constexprs: Mapping[Any, object] | None = None,
+        attrs: Mapping[tuple[int, ...], Sequence[Sequence[Any]]] | None = None,
+    ) -> None:
+        constexprs = constexprs or {}
+        unknown = [
+            name for name in (*signature, *constexprs) if isinstance(name, str) and name not in fn.arg_names
+        ]
+        if unknown:
+            raise ArgumentError(f"'{fn.__name__}' has no parameter '{unknown[0]}'")
+        self.fn, self.name, self.signature, self.attrs = fn, fn.__name__, signature, attrs or {}
+        self.constants = {
+            (fn.arg_names.index(key),) if isinstance(key, str) else key: value
+            for key, value in constexprs.items()
+        }
+
+    def _argument(self, index: int, name: str) -> Encoded | str:
+        if (index,) in self.constants:
+            return encode(constexpr(self.constants[index,]))
+        if self.signature.get(name, "constexpr") == "constexpr":
+            return UNSET
+        multiple = dict(map(tuple, self.attrs.get((index,), ()))).get("tt.divisibility", 1)
+        return f"{name}={self.signature[name]}" + (f":{multiple}" if multiple > 1 else "")
+
+
+class _Stages(Mapping[str, Any]):
+    """Each is made when it is first asked for."""
+
+    def __init__(self, kernel: "CompiledKernel") -> None:
+        makers: dict[str, Callable[[], Any]] = {
+            name: functools.partial(kernel._print, stage) for name, stage in _PRINTED_STAGES.items()
+        }
+        if kernel._gpu_target.backend == "cuda":
+            makers |= {"ptx": lambda: kernel._assemble()[1], "cubin": lambda: _run_ptxas(self["ptx"])}
+        else:
+            makers |= {"amdgcn": lambda: kernel._assemble()[1]}
+        self._makers = {name: functools.cache(maker) for name, maker in makers.items()}
+
+    def __getitem__(self, stage: str) -> Any:
+        return self._makers[stage]()
+
+    def __contains__(self, stage: object) -> bool:
+        return stage in self._makers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._makers)
+
+    def __len__(self) -> int:
+        return len(self._makers)
+
+
+def _run_ptxas(ptx: str) -> bytes:
+    architecture = ptx.partition("\n.target ")[2].split()[0].rstrip(",")
+    with tempfile.TemporaryDirectory() as folder:
+        source, cubin = Path(folder, "kernel.ptx"), Path(folder, "kernel.cubin")
+        source.write_text(ptx)
+        command = [_native.find_ptxas(), f"-arch={architecture}", str(source), "-o", str(cubin)]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            raise PTXASError(done.stderr)
+        return cubin.read_bytes()
+
+
+class CompiledKernel(_native.Kernel):
+    """What a launch returns. `kernel[grid](*arguments)` launches it again, given every parameter."""
+
+    def __init__(
+        self,
+        fn: "JITFunction[Any]",
+        arguments: tuple[Encoded | str, ...],
+        options: Options,
+        target: str,
+        device: int,
+        resolver: Resolver,
+    ) -> None:
+        self.name = fn.__name__
+        self._fn, self._options, self._device = fn, options, device
+        self._gpu_target = _devices.gpu_target(target)
+        self._launch_flags = options.launch_flags
+        self._lowered: _native.Lowered | None = None
+        self._is_loaded = False
+        self._lock = threading.Lock()
+        # How to launch it again, if not by the types that it was compiled for.
+        self._relaunch: Callable[..., object] | None = None
+        self._takes_argument = [_is_run_time(argument) for argument in arguments]
+        token = _devices.compiling_for.set(target)
+        try:
+            _native.translate(
+                self,
+                encode_function(fn),
+                resolver,
+                arguments,
+                target,
+                options.default_dot_input_precision,
+                options.num_warps,
+                max(options.num_stages, 1),
+                options.maxnreg or 0,
+                bool(options.debug or fn.debug or knobs.runtime.debug),
+                options.enable_fp_fusion,
+            )
+        except CompilationError as error:
+            raise error.with_traceback(None) from resolver.error
+        finally:
+            _devices.compiling_for.reset(token)
+        self._bindings = resolver.bindings()
+
+    def _note(self, lowered: "_native.Lowered") -> None:
+        is_first, self._lowered = not self._lowered, lowered
+        if is_first and lowered[4]:
+            warnings.warn("\n" + lowered[4].decode(errors="replace").rstrip(), KernelWarning, stacklevel=1)
+
+    def _init_handles(self) -> None:
+        """Lowers the kernel and loads it. Other threads run meanwhile."""
+        with self._lock:
+            if not self._is_loaded:
+                lowered = self._load(_devices.open_device(self._device).handle)
+                self._is_loaded = True
+                self._note(lowered)
+
+    def _facts(self) -> "_native.Lowered":
+        if not self._lowered:
+            self._note(self._assemble()[0])
+        assert self._lowered
+        return self._lowered
+
+    @functools.cached_property
+    def _follows_addresses(self) -> bool:
+        """Whether it makes pointers from integers, and so may use memory that is no argument."""
+        return "tt.int_to_ptr" in self.asm["ttir"]
+
+    @functools.cached_property
+    def asm(self) -> Mapping[str, Any]:
+        return _Stages(self)
+
+    @functools.cached_property
+    def hash(self) -> str:
+        return hashlib.sha256(f"{self._gpu_target} {self._options} {self.asm['ttir']}".encode()).hexdigest()
+
+    @functools.cached_property
+    def metadata(self) -> SimpleNamespace:
+        threads, shared_bytes, *_ = self._facts()
+        facts = {"name": self.name, "target": self._gpu_target, "shared": shared_bytes, "threads": threads}
+        return SimpleNamespace(**asdict(self._options), **facts)
+
+    @property
+    def n_regs(self) -> int:
+        """For each thread. The simulator has none, and gives the most that a thread could have."""
+        self._init_handles()
+        threads, _, registers, *_ = self._facts()
+        return registers or min(_MOST_REGISTERS, _REGISTER_FILE // threads)
+
+    @property
+    def n_spills(self) -> int:
+        self._init_handles()
+        return self._facts()[3] // _REGISTER_BYTES
+
+    def __getitem__(self, grid: Sequence[int]) -> Callable[..., None]:
+        def launch(*arguments: object, stream: int | None = None) -> None:
+            if len(arguments) != len(self._takes_argument):
+                raise ArgumentError(
+                    f"'{self.name}' needs all its {len(self._takes_argument)} arguments, constants too, "
+                    f"and is given {len(arguments)}"
+                )
+            if self._relaunch:
+                self._relaunch(arguments, grid, stream)
+            else:
+                pairs = zip(arguments, self._takes_argument, strict=True)
+                self._launch(grid, stream, *(argument for argument, is_taken in pairs if is_taken))
+
+        return launch
+
+
+def _is_run_time(argument: Encoded | str) -> bool:
+    return isinstance(argument, str) and not argument.endswith(":1")
+
+
+def make_options(given: Mapping[str, Any]) -> Options:
+    return Options(**{name: unwrap(value) for name, value in given.items() if value is not None})
+
+
+def compile(
+    src: ASTSource, target: GPUTarget | None = None, options: Mapping[str, Any] | None = None
+) -> CompiledKernel:
+    """Compiles without a launch, and needs no GPU. The default target is the current device's."""
+    device = _devices.current_device()
+    if target and target != _devices.current_target():
+        name = f"sm_{target.arch}" if target.backend == "cuda" else str(target.arch)
+    else:
+        name = _devices.open_device(device).target
+    arguments = tuple(src._argument(index, parameter) for index, parameter in enumerate(src.fn.arg_names))
+    kernel = CompiledKernel(src.fn, arguments, make_options(options or {}), name, device, Resolver())
+    kernel._facts()
+    return kernel

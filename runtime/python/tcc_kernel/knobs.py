@@ -1,0 +1,41 @@
+"""Settings that Triton's users know. Each follows its environment variable until it is assigned."""
+
+import os
+
+
+class _Text:
+    def __init__(self, variable: str) -> None:
+        self.variable = variable
+
+    def __get__(self, instance: object, owner: type) -> str | None:
+        return os.environ.get(self.variable) or None
+
+
+class _Switch:
+    def __init__(self, variable: str, default: bool = False) -> None:
+        self.variable, self.default = variable, default
+
+    def __get__(self, instance: object, owner: type) -> bool:
+        text = os.environ.get(self.variable)
+        return text.lower() in ("1", "true", "on", "yes") if text else self.default
+
+
+class _Autotuning:
+    cache = _Switch("TRITON_CACHE_AUTOTUNING", default=True)
+    print = _Switch("TRITON_PRINT_AUTOTUNING")
+
+
+class _Language:
+    fp32_default = _Text("TRITON_F32_DEFAULT")
+    default_fp_fusion = _Switch("TRITON_DEFAULT_FP_FUSION", default=True)
+
+
+class _Runtime:
+    debug = _Switch("TRITON_DEBUG")
+    # Where a kernel runs follows from where its tensors are.
+    interpret = False
+
+
+autotuning = _Autotuning()
+language = _Language()
+runtime = _Runtime()

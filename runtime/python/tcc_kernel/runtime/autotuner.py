@@ -1,0 +1,380 @@
+"""The `autotune` and `heuristics` decorators."""
+
+import contextlib
+import functools
+import inspect
+import json
+import math
+import os
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from .. import _devices, _native, knobs, testing
+from .._source import JITCallable
+from ..compiler import CompiledKernel
+from ..errors import AutotunerError, CompileTimeAssertionFailure, KernelWarning, OutOfResources, PTXASError
+from .jit import KernelInterface, deferring_loads
+
+__all__ = ["Autotuner", "Config", "Heuristics", "OutOfResources", "PTXASError", "autotune", "heuristics"]
+
+Arguments = dict[str, Any]
+
+# A config that raises one of these does not suit the arguments or the device, and is passed over.
+_UNSUITABLE = (OutOfResources, CompileTimeAssertionFailure, PTXASError)
+_QUANTILES = (0.5, 0.2, 0.8)
+_QUIET_SECONDS = 2.0
+
+
+@dataclass(eq=False)
+class Config:
+    """One choice of constants and options. `pre_hook` gets all the arguments before each launch."""
+
+    kwargs: Arguments
+    num_warps: int | None = 4
+    num_stages: int | None = 3
+    num_ctas: int | None = 1
+    maxnreg: int | None = None
+    pre_hook: Callable[[Arguments], object] | None = None
+
+    def all_kwargs(self) -> Arguments:
+        options = ("num_warps", "num_ctas", "num_stages", "maxnreg")
+        return self.kwargs | {name: value for name in options if (value := getattr(self, name)) is not None}
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name}: {value}" for name, value in self.all_kwargs().items())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Config) and (self.all_kwargs(), self.pre_hook) == (
+            other.all_kwargs(),
+            other.pre_hook,
+        )
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self.all_kwargs().items()), self.pre_hook))
+
+
+class _Progress:
+    """Tells standard error how far tuning has come, once it has taken a while."""
+
+    def __init__(self, name: str, total: int) -> None:
+        self.name, self.total = name, total
+        self.began = self.spoke = time.monotonic()
+
+    def step(self, verb: str, done: int) -> None:
+        if (now := time.monotonic()) - self.spoke > _QUIET_SECONDS:
+            self.spoke = now
+            news = f"{verb} {done} of {self.total} configs in {now - self.began:.0f} s"
+            print(f"tcc-kernel: tuning {self.name}: {news}", file=sys.stderr)
+
+
+def _load(kernel: object) -> object:
+    """The kernel, or the error that rules it out."""
+    try:
+        if isinstance(kernel, CompiledKernel):
+            kernel._init_handles()
+    except _UNSUITABLE as error:
+        return error
+    return kernel
+
+
+def _stable_text(value: object) -> str:
+    """A text that is the same in the next process."""
+    return value.cache_key if isinstance(value, JITCallable) else repr(value)
+
+
+class Autotuner(KernelInterface[Any]):
+    """Launches with the fastest config for each value of `key` and each set of dtypes."""
+
+    def __init__(
+        self,
+        fn: Any,
+        arg_names: Sequence[str],
+        configs: Sequence[Config],
+        key: Sequence[str],
+        reset_to_zero: Sequence[str] | None,
+        restore_value: Sequence[str] | None,
+        pre_hook: Callable[..., object] | None = None,
+        post_hook: Callable[..., object] | None = None,
+        prune_configs_by: Mapping[str, Any] | None = None,
+        warmup: float | None = None,
+        rep: float | None = None,
+        use_cuda_graph: bool = False,
+        do_bench: Callable[..., Any] | None = None,
+        cache_results: bool = False,
+    ) -> None:
+        self.fn, self.arg_names, self.keys = fn, arg_names, key
+        self.configs = configs or [Config({})]
+        self.reset_to_zero, self.restore_value = list(reset_to_zero or ()), list(restore_value or ())
+        self.pre_hook, self.post_hook = pre_hook or self._save_buffers, post_hook or self._restore_buffers
+        pruning = prune_configs_by or {}
+        self.early_config_prune = pruning.get("early_config_prune")
+        self.perf_model, self.configs_top_k = pruning.get("perf_model"), pruning.get("top_k", 1.0)
+        self.num_warmups, self.num_reps, self.use_cuda_graph = warmup, rep, use_cuda_graph
+        self.do_bench = do_bench or self._time
+        self.cache_results = cache_results or knobs.autotuning.cache
+        self.cache: dict[tuple[object, ...], Config] = {}
+        self.nargs: Arguments | None = None
+        self.restore_copies: Arguments = {}
+        self._lock = threading.RLock()
+        self.base_fn, self._source = fn, fn
+        while not inspect.isfunction(self.base_fn):
+            self._source, self.base_fn = self.base_fn, self.base_fn.fn
+
+    def __reduce__(self) -> str:
+        return str(self.base_fn.__qualname__)
+
+    def run(self, *args: Any, **kwargs: Any) -> Any:
+        named = dict(zip(self.arg_names, args, strict=False))
+        config = self.configs[0]
+        if len(self.configs) > 1:
+            key = self._key(named | kwargs)
+            config = self.cache.get(key) or self._choose(key, args, kwargs)
+        self.best_config = config
+        if config.pre_hook:
+            config.pre_hook(named | kwargs | config.all_kwargs())
+        return self.fn.run(*args, **kwargs, **config.all_kwargs())
+
+    def warmup(self, *args: Any, grid: object = None, **kwargs: Any) -> list[Any]:
+        """Compiles every config."""
+        with self._tuning(args), deferring_loads():
+            configs = self.prune_configs(kwargs | {"grid": grid})
+            kernels = [
+                self.fn.warmup(*args, grid=grid, **kwargs, **config.all_kwargs()) for config in configs
+            ]
+        self._load_all(kernels, _Progress(self.base_fn.__name__, len(configs)))
+        return kernels
+
+    def prune_configs(self, kwargs: Arguments) -> list[Config]:
+        configs = list(self.configs)
+        if self.early_config_prune:
+            configs = list(self.early_config_prune(self.configs, self.nargs, **kwargs))
+        if self.perf_model:
+            share = isinstance(self.configs_top_k, float)
+            count = max(1, int(len(self.configs) * self.configs_top_k)) if share else self.configs_top_k
+            if len(configs) > count:
+                estimate = functools.partial(self.perf_model, **self.nargs or {}, **kwargs)
+                configs = sorted(configs, key=lambda config: estimate(**config.all_kwargs()))[:count]
+        if not configs:
+            raise AutotunerError(f"pruning left no config for '{self.base_fn.__name__}'")
+        return configs
+
+    def _key(self, arguments: Arguments) -> tuple[object, ...]:
+        dtypes = [value.dtype for value in arguments.values() if hasattr(value, "dtype")]
+        return (*[arguments[name] for name in self.keys if name in arguments], *dtypes)
+
+    @contextlib.contextmanager
+    def _tuning(self, args: Sequence[object]) -> Iterator[None]:
+        with self._lock:
+            self.nargs = dict(zip(self.arg_names, args, strict=False))
+            try:
+                yield
+            finally:
+                self.nargs = None
+
+    def _choose(self, key: tuple[object, ...], args: Sequence[object], kwargs: Arguments) -> Config:
+        with self._tuning(args):
+            if key in self.cache:
+                return self.cache[key]
+            configs = self.prune_configs(kwargs)
+            if clashes := {name for config in configs for name in config.kwargs if name in kwargs}:
+                raise ValueError(f"the launch gives {', '.join(sorted(clashes))}, which the configs also set")
+            first, kernel = self._first_that_fits(configs, args, kwargs)
+            if (
+                isinstance(kernel, CompiledKernel)
+                and kernel._device == _devices.SIMULATOR
+                and self.do_bench == self._time
+            ):
+                # The simulator's time says nothing about a GPU's.
+                best = first
+            elif remembered := self._recall(key, configs):
+                best = remembered
+            elif kwargs.get("warmup"):
+                return first
+            elif _devices.is_capturing():
+                warnings.warn(
+                    f"'{self.base_fn.__name__}' cannot be tuned while a graph is captured, so the graph "
+                    "has its first config; launch it once before the capture",
+                    KernelWarning,
+                    stacklevel=3,
+                )
+                return first
+            else:
+                best = self._race(key, configs, args, kwargs)
+            self.pre_hook(self._all_arguments(best, kwargs), reset_only=True)
+            self.cache[key] = best
+            return best
+
+    def _all_arguments(self, config: Config, kwargs: Arguments) -> Arguments:
+        return (self.nargs or {}) | kwargs | config.all_kwargs()
+
+    def _translate(self, config: Config, args: Sequence[object], kwargs: Arguments) -> object:
+        """The config's kernel, not yet lowered, or the error that rules it out."""
+        if config.pre_hook:
+            config.pre_hook(self._all_arguments(config, kwargs))
+        try:
+            with deferring_loads():
+                return self.fn.run(*args, **(kwargs | {"warmup": True}), **config.all_kwargs())
+        except _UNSUITABLE as error:
+            return error
+
+    def _first_that_fits(
+        self, configs: list[Config], args: Sequence[object], kwargs: Arguments
+    ) -> tuple[Config, object]:
+        errors = []
+        for config in configs:
+            kernel = _load(self._translate(config, args, kwargs))
+            if not isinstance(kernel, Exception):
+                return config, kernel
+            errors.append(kernel)
+        raise errors[0]
+
+    @staticmethod
+    def _load_all(kernels: list[object], progress: _Progress) -> list[object]:
+        outcomes = []
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            for outcome in pool.map(_load, kernels):
+                outcomes.append(outcome)
+                progress.step("compiled", len(outcomes))
+        return outcomes
+
+    def _race(
+        self, key: tuple[object, ...], configs: list[Config], args: Sequence[object], kwargs: Arguments
+    ) -> Config:
+        progress = _Progress(self.base_fn.__name__, len(configs))
+        kernels = self._load_all([self._translate(config, args, kwargs) for config in configs], progress)
+        timings: list[Any] = []
+        for config, kernel in zip(configs, kernels, strict=True):
+            is_out = isinstance(kernel, Exception)
+            timings.append(
+                [math.inf] * len(_QUANTILES) if is_out else self._bench(*args, config=config, **kwargs)
+            )
+            progress.step("timed", len(timings))
+        timings = [list(timing) if isinstance(timing, Sequence) else [timing] for timing in timings]
+        best = self._fastest(configs, timings)
+        self.bench_time = time.monotonic() - progress.began
+        if self.cache_results:
+            _native.remember(self._disk_key(key, configs), json.dumps(timings))
+        if knobs.autotuning.print:
+            print(f"Tuned {self.base_fn.__name__} for {key} in {self.bench_time:.2f} s: {best}")
+        return best
+
+    def _fastest(self, configs: list[Config], timings: list[list[float]]) -> Config:
+        self.configs_timings = dict(zip(configs, timings, strict=True))
+        return configs[timings.index(min(timings))]
+
+    def _disk_key(self, key: tuple[object, ...], configs: list[Config]) -> str:
+        gpu = _devices.describe_gpu(_devices.current_gpu()).model if _devices.has_gpu() else "simulator"
+        settings = [
+            {name: _stable_text(value) for name, value in config.all_kwargs().items()} for config in configs
+        ]
+        return json.dumps(["autotune", gpu, *map(_stable_text, (self._source, *key)), settings])
+
+    def _recall(self, key: tuple[object, ...], configs: list[Config]) -> Config | None:
+        timings = self.cache_results and _native.recall(self._disk_key(key, configs))
+        return self._fastest(configs, json.loads(timings)) if timings else None
+
+    def _bench(self, *args: Any, config: Config, **kwargs: Any) -> Any:
+        arguments = self._all_arguments(config, kwargs)
+        keywords = kwargs | config.all_kwargs()
+
+        def launch() -> None:
+            if config.pre_hook:
+                config.pre_hook(arguments)
+            self.pre_hook(arguments)
+            try:
+                self.fn.run(*args, **keywords)
+            except Exception as error:
+                self.post_hook(arguments, exception=error)
+                raise
+            self.post_hook(arguments, exception=None)
+
+        try:
+            return self.do_bench(launch, quantiles=_QUANTILES)
+        except _UNSUITABLE:
+            return [math.inf] * len(_QUANTILES)
+
+    def _time(self, launch: Callable[[], None], quantiles: Sequence[float]) -> Any:
+        if self.use_cuda_graph:
+            return testing.do_bench_cudagraph(launch, self.num_reps or 20, quantiles=quantiles)
+        return testing.do_bench(launch, self.num_warmups or 5, self.num_reps or 25, quantiles=quantiles)
+
+    def _save_buffers(self, arguments: Arguments, reset_only: bool = False) -> None:
+        for name in self.reset_to_zero:
+            if (buffer := arguments.get(name)) is not None:
+                _untracked(buffer)[...] = 0
+        if not reset_only:
+            buffers = {
+                name: arguments[name] for name in self.restore_value if arguments.get(name) is not None
+            }
+            self.restore_copies = {name: _copy_of(buffer) for name, buffer in buffers.items()}
+
+    def _restore_buffers(self, arguments: Arguments, exception: Exception | None) -> None:
+        for name, saved in self.restore_copies.items():
+            _untracked(arguments[name])[...] = saved
+        self.restore_copies = {}
+
+
+def _untracked(buffer: Any) -> Any:
+    """A tensor's elements, without what autograd knows of it; or the array itself."""
+    return buffer.data if hasattr(buffer, "data_ptr") else buffer
+
+
+def _copy_of(buffer: Any) -> Any:
+    return buffer.data.clone() if hasattr(buffer, "data_ptr") else buffer.copy()
+
+
+def autotune(
+    configs: Sequence[Config],
+    key: Sequence[str],
+    prune_configs_by: Mapping[str, Any] | None = None,
+    reset_to_zero: Sequence[str] | None = None,
+    restore_value: Sequence[str] | None = None,
+    pre_hook: Callable[..., object] | None = None,
+    post_hook: Callable[..., object] | None = None,
+    warmup: float | None = None,
+    rep: float | None = None,
+    use_cuda_graph: bool = False,
+    do_bench: Callable[..., Any] | None = None,
+    cache_results: bool = False,
+) -> Callable[[Any], Autotuner]:
+    """Tuning launches the kernel many times on the caller's buffers: name those that it both reads and writes
+    in `reset_to_zero` or `restore_value`."""
+    hooks = (pre_hook, post_hook)
+    timing = (warmup, rep, use_cuda_graph, do_bench)
+    return lambda fn: Autotuner(
+        fn,
+        fn.arg_names,
+        configs,
+        key,
+        reset_to_zero,
+        restore_value,
+        *hooks,
+        prune_configs_by,
+        *timing,
+        cache_results,
+    )
+
+
+class Heuristics(KernelInterface[Any]):
+    """Computes some arguments from the others, in order."""
+
+    def __init__(
+        self, fn: Any, arg_names: Sequence[str], values: Mapping[str, Callable[[Arguments], object]]
+    ) -> None:
+        self.fn, self.arg_names, self.values = fn, arg_names, values
+
+    def run(self, *args: Any, **kwargs: Any) -> Any:
+        arguments = dict(zip(self.arg_names, args, strict=False), **kwargs)
+        for name, compute in self.values.items():
+            kwargs[name] = arguments[name] = compute(arguments)
+        return self.fn.run(*args, **kwargs)
+
+
+def heuristics(values: Mapping[str, Callable[[Arguments], object]]) -> Callable[[Any], Heuristics]:
+    return lambda fn: Heuristics(fn, fn.arg_names, values)
