@@ -1,9 +1,11 @@
 /* Making, filling and converting arrays on the host. */
 #include "bench/array.h"
 
-#include "runtime/narrow_float.h"
+#include "runtime/floats.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const ElementType element_types[] = {
     {"i1", "bool", SCALAR_I1, 1, 'b', true},
@@ -67,19 +69,15 @@ uint64_t array_bits(const Array *array, size_t index) {
 
 double array_value(const Array *array, size_t index) {
     const ElementType *type = array->type;
-    if (type->scalar == SCALAR_F64)
-        return ((const double *)array->data)[index];
-    if (type->scalar == SCALAR_F32)
-        return ((const float *)array->data)[index];
     uint64_t bits = array_bits(array, index);
-    return type->kind == 'f'   ? narrow_float_value(type->scalar, bits)
+    return type->kind == 'f'   ? float_decode(float_format(type->scalar), bits)
            : type->kind == 'i' ? (double)(int64_t)bits
                                : (double)bits;
 }
 
 uint64_t element_bits(const ElementType *type, double value) {
     if (type->kind == 'f')
-        return narrow_float_bits(type->scalar, value);
+        return float_cast(float_format(type->scalar), value);
     return type->kind == 'b' ? value != 0 : (uint64_t)llrint(value);
 }
 

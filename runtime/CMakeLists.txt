@@ -11,6 +11,6 @@ set_target_properties(tcc_kernel PROPERTIES
     PUBLIC_HEADER ${CMAKE_CURRENT_SOURCE_DIR}/tcc_kernel.h)
 
 # The library exports only its interface, so a program that uses internal.h links its own copy of these.
-add_library(tcc_support OBJECT ${PROJECT_SOURCE_DIR}/ir/arena.c files.c)
+add_library(tcc_support OBJECT ${PROJECT_SOURCE_DIR}/ir/arena.c files.c floats.c)
 
 add_subdirectory(python)

@@ -2,7 +2,7 @@
  * time, or a real value at a launch. */
 #include "runtime/source.h"
 
-#include "runtime/narrow_float.h"
+#include "runtime/floats.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -175,7 +175,7 @@ static bool specialize_number(const Parameter *parameter, Object *value) {
     Dtype dtype = number_type(parameter, value);
     uint64_t bits = (uint64_t)value->integer;
     if (scalar_is_float(dtype.scalar))
-        bits = narrow_float_bits(dtype.scalar,
+        bits = float_cast(float_format(dtype.scalar),
                                  value->kind == OBJECT_FLOAT ? value->real : (double)value->integer);
     else if (value->kind == OBJECT_FLOAT || !integer_fits(value->integer, dtype))
         return false;

@@ -1,7 +1,7 @@
 /* The JIT, and the library functions that the host's code generator may call. */
 #include "runtime/sim/host.h"
 
-#include "runtime/sim/floats.h"
+#include "runtime/floats.h"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
@@ -16,11 +16,11 @@ typedef union Narrow {
 } Narrow;
 
 static float double_to_f16(double x) {
-    return (Narrow){.bits = sim_encode_float(&sim_f16, x, ROUND_EVEN, false)}.passed;
+    return (Narrow){.bits = float_encode(&float_f16, x, ROUND_EVEN, false)}.passed;
 }
 
 static float double_to_bf16(double x) {
-    return (Narrow){.bits = sim_encode_float(&sim_bf16, x, ROUND_EVEN, false)}.passed;
+    return (Narrow){.bits = float_encode(&float_bf16, x, ROUND_EVEN, false)}.passed;
 }
 
 static float float_to_f16(float x) {
@@ -32,7 +32,7 @@ static float float_to_bf16(float x) {
 }
 
 static float f16_to_float(float x) {
-    return (float)sim_decode_float(&sim_f16, (Narrow){x}.bits);
+    return (float)float_decode(&float_f16, (Narrow){x}.bits);
 }
 
 typedef void Function(void);

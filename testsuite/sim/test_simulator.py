@@ -30,7 +30,7 @@ def driver(tmp_path_factory):
         return execute("llvm-config-22", *words).stdout.split()
 
     objects = [*BUILD.glob("runtime/**/sim/**/*.o"), *BUILD.glob("ir/**/arena.c.o")]
-    objects += BUILD.glob("ir/**/table.c.o")
+    objects += [*BUILD.glob("ir/**/table.c.o"), *BUILD.glob("runtime/**/tcc_kernel.dir/floats.c.o")]
     (prefix,) = llvm("--prefix")
     program = tmp_path_factory.mktemp("sim") / "driver"
     execute(

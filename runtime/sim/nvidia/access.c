@@ -74,7 +74,7 @@ static uint64_t update_integer(const PtxInstruction *in, uint64_t old, uint64_t 
 
 static uint64_t update_float(const PtxInstruction *in, uint64_t old, uint64_t operand, bool is_global) {
     const PtxType *type = in->types[0];
-    unsigned flags = is_global && type->format == &sim_f32 ? PTX_FTZ : 0;
+    unsigned flags = is_global && type->format == &float_f32 ? PTX_FTZ : 0;
     uint64_t result = 0;
     for (int lane = 0; lane < type->lanes; lane++) {
         double x = sim_ptx_float(type, old, lane, flags), y = sim_ptx_float(type, operand, lane, flags);

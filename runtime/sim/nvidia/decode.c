@@ -7,10 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const FloatFormat tf32 = {8, 10, SPECIALS_IEEE, 13};
-static const FloatFormat e4m3 = {4, 3, SPECIALS_NAN_ONLY, 0}, e5m2 = {5, 2, SPECIALS_IEEE, 0};
-static const FloatFormat e2m1 = {2, 1, SPECIALS_NONE, 0};
-static const FloatFormat e2m3 = {2, 3, SPECIALS_NONE, 0}, e3m2 = {3, 2, SPECIALS_NONE, 0};
+static const FloatFormat e2m1 = {4, 1, 1, 0x7, SPECIALS_NONE, 0};
+static const FloatFormat e2m3 = {6, 3, 1, 0x1f, SPECIALS_NONE, 0}, e3m2 = {6, 2, 3, 0x1f, SPECIALS_NONE, 0};
 
 #define INTEGERS(bits)                                                                                       \
     {"b" #bits, bits, 1, false, NULL}, {"u" #bits, bits, 1, false, NULL}, {                                  \
@@ -29,13 +27,13 @@ static const PtxType types[] = {
     INTEGERS(16),
     INTEGERS(32),
     INTEGERS(64),
-    FLOATS("f16", 16, sim_f16),
-    FLOATS("bf16", 16, sim_bf16),
-    FLOATS("f32", 32, sim_f32),
-    {"f64", 64, 1, false, &sim_f64},
-    {"tf32", 32, 1, false, &tf32},
-    FLOATS("e4m3", 8, e4m3),
-    FLOATS("e5m2", 8, e5m2),
+    FLOATS("f16", 16, float_f16),
+    FLOATS("bf16", 16, float_bf16),
+    FLOATS("f32", 32, float_f32),
+    {"f64", 64, 1, false, &float_f64},
+    {"tf32", 32, 1, false, &float_tf32},
+    FLOATS("e4m3", 8, float_e4m3),
+    FLOATS("e5m2", 8, float_e5m2),
     {"e2m1x2", 4, 2, false, &e2m1},
     {"e2m3x2", 8, 2, false, &e2m3},
     {"e3m2x2", 8, 2, false, &e3m2},
@@ -172,12 +170,12 @@ static bool match_operands(const PtxInstruction *in) {
 /* A float literal takes the width of the sources, which have the last type but in `slct`. */
 static void complete_operands(Arena *arena, PtxInstruction *in) {
     const PtxType *type = in->types[1] ? in->types[1] : in->types[0];
-    const FloatFormat *format = type && type->bits == 64 ? &sim_f64 : &sim_f32;
+    const FloatFormat *format = type && type->bits == 64 ? &float_f64 : &float_f32;
     for (PtxOperand *operand = in->operands; operand < in->operands + in->operand_count; operand++)
         for (PtxValue *value = operand->values; value < operand->values + operand->count; value++)
             if (value->is_float)
                 value->bits =
-                    sim_encode_float(format, sim_decode_float(&sim_f64, value->bits), ROUND_EVEN, false);
+                    float_encode(format, float_decode(&float_f64, value->bits), ROUND_EVEN, false);
     PtxValue *zero = ARENA_NEW(arena, PtxValue, 1);
     zero->slot = PTX_CONSTANT;
     for (int i = in->operand_count; i < PTX_MAX_OPERANDS; i++)

@@ -7,11 +7,11 @@
 #include <math.h>
 
 static double flush(const PtxType *type, double x) {
-    return fabs(x) < sim_decode_float(type->format, 1U << type->format->mantissa_bits) ? copysign(0, x) : x;
+    return fabs(x) < float_decode(type->format, 1U << type->format->mantissa_bits) ? copysign(0, x) : x;
 }
 
 double sim_ptx_float(const PtxType *type, uint64_t bits, int lane, unsigned flags) {
-    double x = sim_decode_float(type->format, ptx_element(type, bits, lane));
+    double x = float_decode(type->format, ptx_element(type, bits, lane));
     return flags & PTX_FTZ && type->bits < 64 ? flush(type, x) : x;
 }
 
@@ -20,7 +20,7 @@ uint64_t sim_ptx_float_bits(const PtxType *type, double x, Rounding rounding, un
         x = x > 1 ? 1 : x > 0 ? x : 0;
     if (flags & PTX_RELU && x <= 0)
         x = 0;
-    uint64_t bits = sim_encode_float(type->format, x, rounding, flags & PTX_SATFINITE);
+    uint64_t bits = float_encode(type->format, x, rounding, flags & PTX_SATFINITE);
     if (flags & PTX_FTZ && sim_ptx_float(type, bits, 0, flags) == 0)
         return bits & (uint64_t)1 << (type->bits - 1);
     return bits;
@@ -72,7 +72,7 @@ FUNCTION(power, exp2(x[0]))
 FUNCTION(hyperbolic_tangent, tanh(x[0]))
 
 static double multiply_add(const PtxInstruction *in, const double *x) {
-    return in->types[0]->format == &sim_f32 ? fmaf((float)x[0], (float)x[1], (float)x[2])
+    return in->types[0]->format == &float_f32 ? fmaf((float)x[0], (float)x[1], (float)x[2])
                                             : fma(x[0], x[1], x[2]);
 }
 
@@ -85,8 +85,8 @@ static double divide(const PtxInstruction *in, const double *x) {
 static double coarsen(const PtxInstruction *in, double x) {
     if (in->types[0]->bits < 64 || !(in->flags & PTX_FTZ) || isnan(x))
         return x;
-    uint64_t upper = sim_encode_float(&sim_f64, x, ROUND_EVEN, false) >> 32 << 32;
-    return fpclassify(x) == FP_SUBNORMAL ? copysign(0, x) : sim_decode_float(&sim_f64, upper);
+    uint64_t upper = float_encode(&float_f64, x, ROUND_EVEN, false) >> 32 << 32;
+    return fpclassify(x) == FP_SUBNORMAL ? copysign(0, x) : float_decode(&float_f64, upper);
 }
 
 FUNCTION(reciprocal, coarsen(in, 1 / coarsen(in, x[0])))
@@ -123,7 +123,7 @@ static void run_test(Thread *thread, const PtxInstruction *in) {
 
 /* In a conversion, .ftz touches only f32. */
 static unsigned conversion_flags(const PtxInstruction *in, const PtxType *type) {
-    return type->format == &sim_f32 ? in->flags : in->flags & ~PTX_FTZ;
+    return type->format == &float_f32 ? in->flags : in->flags & ~PTX_FTZ;
 }
 
 /* Two sources fill a packed result, the first its upper half. */
@@ -135,7 +135,7 @@ static void run_float_to_float(Thread *thread, const PtxInstruction *in) {
         uint64_t source = ptx_get(thread, in, is_packing ? to->lanes - lane : 1);
         double x = sim_ptx_float(from, source, is_packing ? 0 : lane, conversion_flags(in, from));
         if (in->flags & PTX_INTEGRAL)
-            x = sim_round(x, in->rounding);
+            x = float_round(x, in->rounding);
         result |= sim_ptx_float_bits(to, x, in->rounding, conversion_flags(in, to)) << lane * to->bits;
     }
     ptx_set(thread, in, result);
@@ -148,7 +148,7 @@ static bool has_source_for_each_lane(const PtxInstruction *in) {
 static void run_float_to_integer(Thread *thread, const PtxInstruction *in) {
     const PtxType *to = in->types[0], *from = in->types[1];
     double x =
-        sim_round(sim_ptx_float(from, ptx_get(thread, in, 1), 0, conversion_flags(in, from)), in->rounding);
+        float_round(sim_ptx_float(from, ptx_get(thread, in, 1), 0, conversion_flags(in, from)), in->rounding);
     if (isnan(x))
         ptx_set(thread, in,
                 to->bits == 64 || from->bits == 64 ? ptx_element(to, (uint64_t)1 << (to->bits - 1), 0) : 0);

@@ -90,7 +90,7 @@ typedef struct Product {
 
 static void decode(const PtxType *type, const uint32_t *words, int count, float *out_values) {
     if (type->format) {
-        sim_decode_floats(type->format, words, count, out_values);
+        float_decode_words(type->format, words, count, out_values);
         return;
     }
     for (int i = 0; i < count * 4; i++)
@@ -155,7 +155,7 @@ static float product_element(const Product *product, int lane, int index) {
 static uint32_t accumulate_register(const Product *product, int lane, int index, uint32_t old, float sign) {
     const PtxInstruction *in = product->in;
     const FloatFormat *format = in->types[0]->format;
-    if (format == &sim_f32) {
+    if (format == &float_f32) {
         union {
             uint32_t bits;
             float value;
@@ -169,9 +169,9 @@ static uint32_t accumulate_register(const Product *product, int lane, int index,
     }
     uint32_t result = 0;
     for (int half = 0; half < 2; half++) {
-        double sum = sim_decode_float(format, old >> 16 * half) +
+        double sum = float_decode(format, old >> 16 * half) +
                      sign * product_element(product, lane, 2 * index + half);
-        result |= sim_encode_float(format, sum, ROUND_EVEN, false) << 16 * half;
+        result |= float_encode(format, sum, ROUND_EVEN, false) << 16 * half;
     }
     return result;
 }
@@ -205,13 +205,13 @@ static void multiply_doubles(Warp *warp, const PtxInstruction *in) {
     uint64_t results[PTX_LANES][QUAD];
     for (int lane = 0; lane < PTX_LANES; lane++) {
         for (int i = 0; i < in->operands[0].count; i++) {
-            double sum = sim_decode_float(&sim_f64, ptx_get_member(&warp->threads[lane], in, 3, i));
+            double sum = float_decode(&float_f64, ptx_get_member(&warp->threads[lane], in, 3, i));
             for (int k = 0; k < in->k; k++) {
                 uint64_t a = fragment_word(warp, in, 1, in->m, accumulator_row(lane, i), k);
                 uint64_t b = fragment_word(warp, in, 2, TILE_ROWS, accumulator_column(lane, i), k);
-                sum = fma(sim_decode_float(&sim_f64, a), sim_decode_float(&sim_f64, b), sum);
+                sum = fma(float_decode(&float_f64, a), float_decode(&float_f64, b), sum);
             }
-            results[lane][i] = sim_encode_float(&sim_f64, sum, ROUND_EVEN, false);
+            results[lane][i] = float_encode(&float_f64, sum, ROUND_EVEN, false);
         }
     }
     for (int lane = 0; lane < PTX_LANES; lane++)

@@ -169,12 +169,12 @@ static bool accept_float(Parser *parser, PtxValue *out) {
     double value;
     if (digits[0] == '0' && digits[1] && strchr("fFdD", digits[1])) {
         uint64_t bits = strtoull(digits + 2, &end, 16);
-        if (digits == parser->at && tolower(digits[1]) == 'f' && isnan(sim_decode_float(&sim_f32, bits))) {
+        if (digits == parser->at && tolower(digits[1]) == 'f' && isnan(float_decode(&float_f32, bits))) {
             *out = (PtxValue){.slot = PTX_CONSTANT, .bits = bits}; /* as a double it would lose its payload */
             parser->at = end;
             return true;
         }
-        value = sim_decode_float(tolower(digits[1]) == 'f' ? &sim_f32 : &sim_f64, bits);
+        value = float_decode(tolower(digits[1]) == 'f' ? &float_f32 : &float_f64, bits);
     } else {
         char after = digits[strspn(digits, "0123456789")];
         if (!isdigit((unsigned char)*digits) || !after || !strchr(".eE", after))
@@ -183,7 +183,7 @@ static bool accept_float(Parser *parser, PtxValue *out) {
         value = strtod_l(digits, &end, plain);
         freelocale(plain);
     }
-    uint64_t bits = sim_encode_float(&sim_f64, digits == parser->at ? value : -value, ROUND_EVEN, false);
+    uint64_t bits = float_encode(&float_f64, digits == parser->at ? value : -value, ROUND_EVEN, false);
     *out = (PtxValue){.slot = PTX_CONSTANT, .is_float = true, .bits = bits};
     parser->at = end;
     return true;

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "runtime/sim/floats.h"
+#include "runtime/floats.h"
 #include "runtime/sim/memory.h"
 
 enum { PTX_LANES = 32, PTX_MAX_OPERANDS = 10, PTX_MAX_TYPES = 4 };

@@ -31,7 +31,7 @@ static const char *print_conversion(Thread *thread, FILE *output, const char *fo
     else if (conversion == 'c' || is_integer)
         fprintf(output, spec, (uint32_t)take_argument(thread, cursor, 4));
     else
-        fprintf(output, spec, sim_decode_float(&sim_f64, take_argument(thread, cursor, 8)));
+        fprintf(output, spec, float_decode(&float_f64, take_argument(thread, cursor, 8)));
     return format + style + length + 1;
 }
 
