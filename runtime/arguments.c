@@ -176,7 +176,7 @@ static bool specialize_number(const Parameter *parameter, Object *value) {
     uint64_t bits = (uint64_t)value->integer;
     if (scalar_is_float(dtype.scalar))
         bits = float_cast(float_format(dtype.scalar),
-                                 value->kind == OBJECT_FLOAT ? value->real : (double)value->integer);
+                          value->kind == OBJECT_FLOAT ? value->real : (double)value->integer);
     else if (value->kind == OBJECT_FLOAT || !integer_fits(value->integer, dtype))
         return false;
     *value = run_time_value(parameter, dtype, bits);

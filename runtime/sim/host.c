@@ -59,13 +59,17 @@ static const struct {
     BOTH_WIDTHS(roundeven),
     BOTH_WIDTHS(rint),
     BOTH_WIDTHS(nearbyint),
+    BOTH_WIDTHS(exp),
     BOTH_WIDTHS(exp2),
+    BOTH_WIDTHS(log),
     BOTH_WIDTHS(log2),
+    BOTH_WIDTHS(log10),
     BOTH_WIDTHS(sin),
     BOTH_WIDTHS(cos),
     BOTH_WIDTHS(sincos),
     BOTH_WIDTHS(tanh),
     BOTH_WIDTHS(ldexp),
+    BOTH_WIDTHS(frexp),
 };
 
 static bool succeeded(LLVMErrorRef error, SimFailure *failure) {

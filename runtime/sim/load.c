@@ -10,7 +10,7 @@
 
 enum { MAX_CLUSTER_WARPS = 64 }; /* the race detector has a bit for each */
 
-static const Model *const models[] = {&sim_nvidia_model};
+static const Model *const models[] = {&sim_nvidia_model, &sim_amd_model};
 static const char entry_name[] = "sim.entry";
 
 static const char *variable_name(Arena *arena, int index) {
@@ -30,6 +30,8 @@ static bool check_plan(SimKernel *kernel, SimFailure *failure) {
     if (kernel->shared_bytes < 0 || kernel->shared_bytes > target->max_shared_bytes)
         return sim_fail(failure, SIM_ILLEGAL, "a program on %s cannot have %d bytes of shared memory",
                         target->name, kernel->shared_bytes);
+    if (!kernel->model->check_tensor_map && (kernel->tensor_map_count || kernel->cluster_size > 1))
+        return sim_fail(failure, SIM_ILLEGAL, "%s has no tensor maps and no clusters", target->name);
     if (kernel->threads / target->warp_size * kernel->cluster_size > MAX_CLUSTER_WARPS)
         return sim_fail(failure, SIM_UNSUPPORTED, "the simulator does not model clusters of over %d warps",
                         MAX_CLUSTER_WARPS);
@@ -63,6 +65,29 @@ static bool place_variables(Rewriter *rewriter) {
         VEC_PUSH(&kernel->arena, &kernel->variables, (SimRange){.size = size});
     }
     return true;
+}
+
+/* Turns the functions that the model provides into declarations, and drops whatever only they needed. */
+static void drop_provided_functions(const Rewriter *rewriter, LLVMValueRef kernel) {
+    bool (*provides)(const char *) = rewriter->kernel->model->provides;
+    for (bool changed = provides; changed;) {
+        changed = false;
+        for (LLVMValueRef each = LLVMGetFirstFunction(rewriter->module), next; each; each = next) {
+            next = LLVMGetNextFunction(each);
+            if (each == kernel || LLVMIsDeclaration(each))
+                continue;
+            const char *name = arena_printf(rewriter->scratch, "%s", sim_value_name(each));
+            if (provides(name)) {
+                LLVMSetValueName2(each, "", 0);
+                LLVMReplaceAllUsesWith(each,
+                                       LLVMAddFunction(rewriter->module, name, LLVMGlobalGetValueType(each)));
+            }
+            if (!LLVMGetFirstUse(each)) {
+                LLVMDeleteFunction(each);
+                changed = true;
+            }
+        }
+    }
 }
 
 static void retarget_functions(LLVMModuleRef module) {
@@ -125,6 +150,7 @@ static bool rewrite_module(Rewriter *rewriter, const char *name) {
         return sim_refuse(rewriter, "the module has no kernel called '%s'", name);
     LLVMSetTarget(module, LLVMOrcLLJITGetTripleString(rewriter->kernel->jit));
     LLVMSetDataLayout(module, LLVMOrcLLJITGetDataLayoutStr(rewriter->kernel->jit));
+    drop_provided_functions(rewriter, function);
     retarget_functions(module);
     if (!place_variables(rewriter) || !sim_rewrite_functions(rewriter) || !add_entry(rewriter, function))
         return false;

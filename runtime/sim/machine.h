@@ -43,18 +43,23 @@ typedef struct Site {
 /* What is particular to one vendor. */
 typedef struct Model {
     const char *backend;
+    bool wraps_shifts; /* a shift's count is taken modulo the width */
+    /* Optional: whether it stands in for a function of that name, even where the module defines one. */
+    bool (*provides)(const char *function);
     /* Replaces a call of inline assembly, of a target intrinsic or of an undefined function. */
     bool (*rewrite_call)(Rewriter *rewriter, LLVMValueRef call);
-    /* Why the driver would refuse the map, or NULL. */
+    /* Optional: adds what a fence does, before the instruction is erased. */
+    void (*rewrite_fence)(Rewriter *rewriter);
+    /* Why the driver would refuse the map, or NULL. Absent where there are no tensor maps and no clusters. */
     const char *(*check_tensor_map)(const TensorMapSpec *map);
-    /* How many asynchronous units the race detector must tell apart in a cluster. */
+    /* Optional: how many asynchronous units the race detector must tell apart in a cluster. */
     int (*count_engines)(const SimKernel *kernel);
     /* A cluster's storage is used again and again, so this finds the `state` that it left last time. */
     void (*start_cluster)(Cluster *cluster);
     Handler *end_thread;
 } Model;
 
-extern const Model sim_nvidia_model;
+extern const Model sim_nvidia_model, sim_amd_model;
 
 struct SimKernel {
     Arena arena;

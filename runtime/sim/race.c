@@ -62,7 +62,8 @@ void race_start_cluster(Cluster *cluster) {
     cluster->now = 1;
     if (!kernel->shared_bytes || launch->request->flags & SIM_IGNORE_RACES)
         return;
-    int agents = race_engine_agent(cluster, kernel->model->count_engines(kernel));
+    int agents =
+        race_engine_agent(cluster, kernel->model->count_engines ? kernel->model->count_engines(kernel) : 0);
     cluster->clock_size = (agents + TIMES_AT_ONCE - 1) / TIMES_AT_ONCE * TIMES_AT_ONCE;
     for (int i = 0; i < cluster->warp_count; i++)
         cluster->warps[i].clock = race_fresh_clock(cluster, cluster->warps[i].clock);
@@ -130,9 +131,9 @@ void race_join_warp(Warp *warp) {
 
 void race_join_lanes(Thread *thread, LaneMask lanes) {
     EACH_LANE(lane, lanes)
-    race_release(&thread->warp->threads[lane], own_clock(thread));
+        race_release(&thread->warp->threads[lane], own_clock(thread));
     EACH_LANE(lane, lanes)
-    race_acquire(&thread->warp->threads[lane], thread->clock);
+        race_acquire(&thread->warp->threads[lane], thread->clock);
 }
 
 void race_fence_proxy(Thread *thread) {

@@ -74,14 +74,16 @@ void sim_put(Rewriter *rewriter, int slot, LLVMValueRef value) {
         value =
             LLVMBuildZExt(builder, LLVMBuildBitCast(builder, value, integer, ""), word_type(rewriter), "");
     }
-    LLVMBuildStore(builder, value, sim_frame_word(rewriter, slot));
+    LLVMSetAlignment(LLVMBuildStore(builder, value, sim_frame_word(rewriter, slot)), sizeof(uint64_t));
 }
 
 LLVMValueRef sim_take(Rewriter *rewriter, int slot, LLVMTypeRef type) {
     LLVMBuilderRef builder = rewriter->builder;
-    if (type != LLVMInt1TypeInContext(rewriter->context))
-        return LLVMBuildLoad2(builder, type, sim_frame_word(rewriter, slot), "");
-    return LLVMBuildTrunc(builder, sim_take(rewriter, slot, word_type(rewriter)), type, "");
+    if (type == LLVMInt1TypeInContext(rewriter->context))
+        return LLVMBuildTrunc(builder, sim_take(rewriter, slot, word_type(rewriter)), type, "");
+    LLVMValueRef value = LLVMBuildLoad2(builder, type, sim_frame_word(rewriter, slot), "");
+    LLVMSetAlignment(value, sizeof(uint64_t));
+    return value;
 }
 
 static LLVMValueRef host_pointer(const Rewriter *rewriter, uintptr_t address) {
@@ -180,7 +182,11 @@ static bool rewrite_instruction(Rewriter *rewriter) {
     case LLVMStore:
     case LLVMAtomicRMW:
     case LLVMAtomicCmpXchg: sim_rewrite_access(rewriter); return true;
-    case LLVMFence: sim_replace(rewriter, NULL); return true;
+    case LLVMFence:
+        if (rewriter->kernel->model->rewrite_fence)
+            rewriter->kernel->model->rewrite_fence(rewriter);
+        sim_replace(rewriter, NULL);
+        return true;
     case LLVMUnreachable: sim_call(rewriter, trap, "code that should be unreachable", 0); return true;
     case LLVMAlloca:
         return LLVMIsAConstantInt(LLVMGetOperand(instruction, 0)) ||

@@ -22,7 +22,7 @@ struct Rewriter {
     int frame_words;
     Arena *scratch; /* gone once the kernel is loaded */
     Table files;
-    Table programs; /* the model's parsed assembly */
+    Table programs; /* what the model made of each piece of assembly or intrinsic */
 };
 
 /* Sets the kernel's sites and stack size. */
@@ -38,7 +38,7 @@ void sim_rewrite_block_access(Rewriter *rewriter, bool is_fill);
 bool sim_refuse(Rewriter *rewriter, const char *format, ...) PRINTF_LIKE(2, 3);
 LLVMValueRef sim_frame_word(Rewriter *rewriter, int slot);
 bool sim_fits_word(const Rewriter *rewriter, LLVMTypeRef type);
-/* The value's bits, zero-extended. */
+/* The value's bits, zero-extended. One that is wider than a word runs on into the next slots. */
 void sim_put(Rewriter *rewriter, int slot, LLVMValueRef value);
 LLVMValueRef sim_take(Rewriter *rewriter, int slot, LLVMTypeRef type);
 /* `data` must live in the kernel's arena, or for ever. */

@@ -64,6 +64,9 @@ void sim_rewrite_access(Rewriter *rewriter) {
         sim_call(rewriter, fetch, access, words);
     LLVMSetOperand(instruction, pointer_index, sim_frame_word(rewriter, SLOT_VALUE));
     LLVMSetAlignment(instruction, WIDEST_ACCESS_BYTES);
+    static const char invariant[] = "invariant.load"; /* which the frame is not */
+    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(rewriter->context, invariant, strlen(invariant)),
+                    NULL);
     if (is_load || is_store)
         LLVMSetOrdering(instruction, LLVMAtomicOrderingNotAtomic);
     LLVMSetAtomicSingleThread(instruction, false);

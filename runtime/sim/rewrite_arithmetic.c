@@ -47,13 +47,19 @@ static LLVMValueRef divide(const Rewriter *rewriter, LLVMOpcode opcode, LLVMValu
     return LLVMBuildSelect(builder, by_zero, ones, LLVMBuildBinOp(builder, opcode, x, y, ""), "");
 }
 
-/* A long shift moves every bit out. */
+/* A long shift moves every bit out, unless its count wraps. No GPU shifts in less than 16 bits. */
 static LLVMValueRef shift(const Rewriter *rewriter, LLVMOpcode opcode, LLVMValueRef x, LLVMValueRef y) {
     LLVMBuilderRef builder = rewriter->builder;
     LLVMTypeRef type = LLVMTypeOf(x);
     unsigned bits = LLVMGetIntTypeWidth(element_type(type));
     if (LLVMIsAConstantInt(y) && bits <= 64 && LLVMConstIntGetZExtValue(y) < bits)
         return NULL;
+    if (rewriter->kernel->model->wraps_shifts) {
+        unsigned register_bits = 16;
+        while (register_bits < bits)
+            register_bits *= 2;
+        y = LLVMBuildAnd(builder, y, splat(rewriter, type, register_bits - 1), "");
+    }
     LLVMValueRef longest = splat(rewriter, type, bits - 1);
     LLVMValueRef too_long = LLVMBuildICmp(builder, LLVMIntUGT, y, longest, "");
     LLVMValueRef result =

@@ -50,7 +50,7 @@ static void run_barrier(Thread *thread, const PtxInstruction *in) {
         sim_barrier_wait(thread, &named->barrier, phase, "a barrier");
     int results[] = {named->last_votes, named->last_votes == named->last_voters, named->last_votes > 0};
     EACH_LANE(lane, voters)
-    ptx_set(&thread->warp->threads[lane], in, results[in->mode]);
+        ptx_set(&thread->warp->threads[lane], in, results[in->mode]);
     sim_part(thread);
 }
 
@@ -81,7 +81,7 @@ static void run_cluster_wait(Thread *thread, const PtxInstruction *in) {
 void sim_ptx_leave_barriers(Thread *thread) {
     ProgramState *program = thread->program->state;
     EACH_LANE(number, thread->warp->live ? 0 : program->named_in_use)
-    open_if_complete(thread, &program->named[number]);
+        open_if_complete(thread, &program->named[number]);
     ThreadState *state = thread_state(thread);
     Barrier *barrier = &cluster_state(thread)->barrier;
     barrier->arrived -= state->at_cluster_barrier && state->cluster_phase == barrier->phase;

@@ -174,8 +174,7 @@ static void complete_operands(Arena *arena, PtxInstruction *in) {
     for (PtxOperand *operand = in->operands; operand < in->operands + in->operand_count; operand++)
         for (PtxValue *value = operand->values; value < operand->values + operand->count; value++)
             if (value->is_float)
-                value->bits =
-                    float_encode(format, float_decode(&float_f64, value->bits), ROUND_EVEN, false);
+                value->bits = float_encode(format, float_decode(&float_f64, value->bits), ROUND_EVEN, false);
     PtxValue *zero = ARENA_NEW(arena, PtxValue, 1);
     zero->slot = PTX_CONSTANT;
     for (int i = in->operand_count; i < PTX_MAX_OPERANDS; i++)

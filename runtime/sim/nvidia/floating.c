@@ -73,7 +73,7 @@ FUNCTION(hyperbolic_tangent, tanh(x[0]))
 
 static double multiply_add(const PtxInstruction *in, const double *x) {
     return in->types[0]->format == &float_f32 ? fmaf((float)x[0], (float)x[1], (float)x[2])
-                                            : fma(x[0], x[1], x[2]);
+                                              : fma(x[0], x[1], x[2]);
 }
 
 /* div.approx multiplies by a reciprocal, which underflows for the largest divisors. */

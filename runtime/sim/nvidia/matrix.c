@@ -169,8 +169,8 @@ static uint32_t accumulate_register(const Product *product, int lane, int index,
     }
     uint32_t result = 0;
     for (int half = 0; half < 2; half++) {
-        double sum = float_decode(format, old >> 16 * half) +
-                     sign * product_element(product, lane, 2 * index + half);
+        double sum =
+            float_decode(format, old >> 16 * half) + sign * product_element(product, lane, 2 * index + half);
         result |= float_encode(format, sum, ROUND_EVEN, false) << 16 * half;
     }
     return result;

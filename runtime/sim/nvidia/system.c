@@ -1,5 +1,6 @@
 /* The functions that NVIDIA's driver gives a kernel: vprintf and __assertfail. */
 #include "runtime/sim/nvidia/state.h"
+#include "runtime/sim/print.h"
 #include "runtime/sim/rewrite.h"
 
 #include <string.h>
@@ -13,51 +14,19 @@ static uint64_t take_argument(Thread *thread, uint64_t *cursor, uint32_t size) {
     return bits;
 }
 
-/* Prints the conversion that starts at `format`, and returns where it ends. */
-static const char *print_conversion(Thread *thread, FILE *output, const char *format, uint64_t *cursor) {
-    char spec[32];
-    size_t style = 1 + strspn(format + 1, "#0- +.123456789"), length = strspn(format + style, "hl");
-    char conversion = format[style + length];
-    if (!conversion || !strchr("%cdiouxXpeEfFgGaAs", conversion) || style + length + 2 > sizeof spec)
-        sim_fault(thread, SIM_UNSUPPORTED, "the simulator cannot print the format '%s'", format);
-    bool is_integer = strchr("diouxX", conversion), is_long = is_integer && format[style] == 'l';
-    snprintf(spec, sizeof spec, "%.*s%c", (int)(style + (is_integer ? length : 0)), format, conversion);
-    if (conversion == '%')
-        fputc('%', output);
-    else if (conversion == 's')
-        fprintf(output, spec, sim_locate_string(thread, take_argument(thread, cursor, 8)));
-    else if (conversion == 'p' || is_long)
-        fprintf(output, spec, take_argument(thread, cursor, 8));
-    else if (conversion == 'c' || is_integer)
-        fprintf(output, spec, (uint32_t)take_argument(thread, cursor, 4));
-    else
-        fprintf(output, spec, float_decode(&float_f64, take_argument(thread, cursor, 8)));
-    return format + style + length + 1;
-}
-
 static void print(Thread *thread) {
-    FILE *chosen = thread->cluster->launch->request->output, *output = chosen ? chosen : stdout;
-    const char *format = sim_locate_string(thread, thread->frame[0]);
-    uint64_t cursor = thread->frame[1];
-    while (*format) {
-        size_t plain = strcspn(format, "%");
-        fwrite(format, 1, plain, output);
-        format += plain;
-        if (*format)
-            format = print_conversion(thread, output, format, &cursor);
-    }
+    sim_print(thread, thread->frame[0], take_argument, thread->frame[1]);
     thread->frame[0] = 0;
 }
 
 /* Its arguments are the message, the file, the line and the function. */
 static void fail_assertion(Thread *thread) {
-    const char *message = sim_locate_string(thread, thread->frame[0]);
     Site site = *thread->site;
     if (!site.location.line) {
         site.location = (Location){sim_locate_string(thread, thread->frame[1]), (int)thread->frame[2], 0};
         thread->site = &site;
     }
-    sim_fault(thread, SIM_ASSERT_FAILED, "assertion failed: %s", message);
+    sim_fail_assertion(thread, thread->frame[0]);
 }
 
 static const struct {

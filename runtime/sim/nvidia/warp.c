@@ -10,7 +10,7 @@ static LaneMask meet(Thread *thread, const PtxInstruction *in) {
 
 static void give_to_all(Thread *leader, const PtxInstruction *in, uint64_t result) {
     EACH_LANE(lane, leader->meeting_lanes)
-    ptx_set(&leader->warp->threads[lane], in, result);
+        ptx_set(&leader->warp->threads[lane], in, result);
     sim_part(leader);
 }
 
@@ -53,7 +53,7 @@ static void run_vote(Thread *thread, const PtxInstruction *in) {
     if (!lanes)
         return;
     EACH_LANE(lane, lanes)
-    ayes |= (ptx_get(&thread->warp->threads[lane], in, 1) & 1) << lane;
+        ayes |= (ptx_get(&thread->warp->threads[lane], in, 1) & 1) << lane;
     uint64_t results[] = {ayes == lanes, ayes != 0, ayes == lanes || !ayes, ayes};
     give_to_all(thread, in, results[in->mode]);
 }
@@ -67,11 +67,11 @@ static void run_match(Thread *thread, const PtxInstruction *in) {
     Thread *threads = thread->warp->threads;
     uint64_t values[PTX_LANES];
     EACH_LANE(lane, lanes)
-    values[lane] = ptx_element(in->types[0], ptx_get(&threads[lane], in, 1), 0);
+        values[lane] = ptx_element(in->types[0], ptx_get(&threads[lane], in, 1), 0);
     EACH_LANE(lane, lanes) {
         LaneMask same = 0;
         EACH_LANE(other, lanes)
-        same |= (LaneMask)(values[other] == values[lane]) << other;
+            same |= (LaneMask)(values[other] == values[lane]) << other;
         ptx_set(&threads[lane], in, in->mode && same != lanes ? 0 : same);
         ptx_set_member(&threads[lane], in, 1, same == lanes);
     }
@@ -99,7 +99,7 @@ static void run_elect(Thread *thread, const PtxInstruction *in) {
         return;
     LaneMask elected = __builtin_ctzll(lanes);
     EACH_LANE(lane, lanes)
-    ptx_set_member(&thread->warp->threads[lane], in, 1, lane == elected);
+        ptx_set_member(&thread->warp->threads[lane], in, 1, lane == elected);
     give_to_all(thread, in, elected);
 }
 
