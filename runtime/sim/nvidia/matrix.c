@@ -280,10 +280,6 @@ typedef struct Descriptor {
     bool is_transposed;
 } Descriptor;
 
-static WarpState *warp_state(const Thread *thread) {
-    return &cluster_state(thread)->warps[thread->warp->index];
-}
-
 static Descriptor read_descriptor(Thread *leader, const PtxInstruction *in, int operand, bool is_transposed) {
     enum { FIELD_BITS = 14 };
     static const int swizzles[] = {0, 128, 64, 32};
@@ -362,8 +358,10 @@ static void run_wgmma(Thread *thread, const PtxInstruction *in) {
     Descriptor b = read_descriptor(thread, in, OPERAND_B, ptx_get(thread, in, transpose) & 1);
     read_shared(thread, in, OPERAND_B, &b, 0, in->n, product->b, 1, in->n);
     multiply(product);
+    sim_ptx_resume_sums(thread, &in->operands[0]);
     accumulate(thread->warp, product, ptx_get(thread, in, SCALE_D) & 1 ? 0 : -1,
                scale(thread, in, SCALE_A) * scale(thread, in, SCALE_B));
+    sim_ptx_withhold_sums(thread, in);
     sim_part(thread);
 }
 
@@ -405,6 +403,7 @@ static void run_wgmma_wait(Thread *thread, const PtxInstruction *in) {
         while (state->warps[warp].wgmma_groups < retired)
             sim_wait(thread, &state->wgmma_waiters, "the rest of its warpgroup to commit a wgmma");
     race_advance(thread->cluster, thread->warp->clock, wgmma_agent(thread), retired);
+    sim_ptx_retire_sums(thread, retired);
     sim_part(thread);
 }
 

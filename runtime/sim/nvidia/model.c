@@ -27,6 +27,10 @@ static void run_call(Thread *thread) {
     }
 }
 
+const PtxProgram *sim_ptx_running_program(const Thread *thread) {
+    return ((const Call *)thread->site->data)->program;
+}
+
 /* What `$n` stands for. Results come first, in the slots of the same numbers. */
 typedef struct Binding {
     int slot;           /* -1 for a constant that is written into the text */
@@ -177,7 +181,10 @@ static void start_cluster(Cluster *cluster) {
         cluster->state = create_state(cluster);
     ClusterState *state = cluster->state;
     sim_barrier_reset(cluster, &state->barrier);
-    memset(state->warps, 0, cluster->warp_count * sizeof *state->warps);
+    for (WarpState *warp = state->warps; warp < state->warps + cluster->warp_count; warp++) {
+        *warp = (WarpState){.sums = warp->sums, .free_sums = warp->free_sums};
+        warp->sums.count = warp->free_sums.count = 0;
+    }
     state->mbarrier_count = 0;
     for (int i = 0; i < cluster->launch->kernel->cluster_size; i++)
         ((ProgramState *)cluster->programs[i].state)->named_in_use = 0;

@@ -22,7 +22,9 @@ typedef struct ThreadState {
 
 typedef struct WarpState {
     bool wgmma_fenced;
-    int wgmma_groups; /* committed so far */
+    int wgmma_groups, retired_groups; /* committed so far, and waited for */
+    VEC(struct PendingSum) sums;
+    VEC(int) free_sums;
 } WarpState;
 
 typedef struct NamedBarrier {
@@ -63,6 +65,10 @@ static inline ClusterState *cluster_state(const Thread *thread) {
     return thread->cluster->state;
 }
 
+static inline WarpState *warp_state(const Thread *thread) {
+    return &cluster_state(thread)->warps[thread->warp->index];
+}
+
 /* The race detector's engines: the mbarriers, each warp's bulk stores, and each warpgroup's matrix unit. */
 static inline int mbarrier_agent(const Cluster *cluster, const Mbarrier *mbarrier) {
     return race_engine_agent(cluster, mbarrier->number % MBARRIER_ENGINES);
@@ -85,6 +91,11 @@ void sim_ptx_await_copies(Thread *thread, Mbarrier *mbarrier);
 /* Faults if a cluster ends while a copy into it is still on its way. */
 void sim_ptx_check_mbarriers_idle(Thread *thread);
 const char *sim_ptx_check_tensor_map(const TensorMapSpec *map);
+const PtxProgram *sim_ptx_running_program(const Thread *thread);
+/* Before and after a wgmma, and once a wait has retired the first `groups`. See pending.c. */
+void sim_ptx_resume_sums(Thread *leader, const PtxOperand *sums);
+void sim_ptx_withhold_sums(Thread *leader, const PtxInstruction *in);
+void sim_ptx_retire_sums(Thread *leader, int groups);
 /* Replaces a call of a function that the driver provides. Returns false if the name is not one of them. */
 bool sim_ptx_rewrite_system_call(Rewriter *rewriter, const char *name);
 

@@ -25,10 +25,14 @@ multiply:
   %start = zext i32 %field to i64
   %descriptor = or i64 %start, 68720001024  ; 128 bytes to the next block along K, and 256 along M or N
   call void asm sideeffect "wgmma.fence.sync.aligned;", ""()  ; without it: race: .* before any wgmma.fence
-  %d = call {float, float, float, float} asm sideeffect "{ .reg .pred keep; setp.ne.b32 keep, $5, 0;
+  %issued = call {float, float, float, float} asm sideeffect "{ .reg .pred keep; setp.ne.b32 keep, $5, 0;
       wgmma.mma_async.sync.aligned.m64n8k8.f32.tf32.tf32 {$0, $1, $2, $3}, $4, $4, keep, 1, 1; }", "=f,=f,=f,=f,l,r"(i64 %descriptor, i32 0)
   call void asm sideeffect "wgmma.commit_group.sync.aligned;", ""()  ; without it: race: (?=.*a store)(?=.*an asynchronous read)
-  call void asm sideeffect "wgmma.wait_group.sync.aligned 0;", ""()
+  %early0 = extractvalue {float, float, float, float} %issued, 0
+  %early1 = extractvalue {float, float, float, float} %issued, 1
+  %early2 = extractvalue {float, float, float, float} %issued, 2
+  %early3 = extractvalue {float, float, float, float} %issued, 3
+  %d = call {float, float, float, float} asm sideeffect "wgmma.wait_group.sync.aligned 0;", "=f,=f,=f,=f,0,1,2,3"(float %early0, float %early1, float %early2, float %early3)
   call void @set_shared(i32 %me, i32 0)
   %d0 = extractvalue {float, float, float, float} %d, 0
   %d1 = extractvalue {float, float, float, float} %d, 1
