@@ -3,7 +3,7 @@
  * and then optionally a tensor map of each: 6 rows of 20 words, 32 words apart, in boxes of 8 by 32 with a
  * 128-byte swizzle.
  *
- * Usage: driver FILE THREADS SHARED_BYTES GRID CLUSTER MAPS FLAGS */
+ * Usage: driver FILE THREADS SHARED_BYTES GRID CLUSTER MAPS FLAGS TARGET */
 #include "runtime/sim/sim.h"
 
 #include <llvm-c/Core.h>
@@ -61,22 +61,26 @@ static int report(const SimFailure *failure) {
     return 1;
 }
 
+static Target describe_target(const char *name) {
+    return (Target){.name = name,
+                    .backend = strncmp(name, "gfx", 3) ? "cuda" : "hip",
+                    .generation = atoi(name + 3),
+                    .warp_size = strncmp(name, "gfx9", 4) ? 32 : 64,
+                    .max_threads = 1024,
+                    .max_shared_bytes = 227 << 10};
+}
+
 int main(int argc, char **argv) {
-    static const Target target = {.name = "sm_90",
-                                  .backend = "cuda",
-                                  .generation = 90,
-                                  .warp_size = 32,
-                                  .max_threads = 1024,
-                                  .max_shared_bytes = 227 << 10};
     LLVMContextRef context = LLVMContextCreate();
     LLVMMemoryBufferRef text;
     LLVMModuleRef module;
     char *problem = "wrong usage";
-    if (argc != 8 || LLVMCreateMemoryBufferWithContentsOfFile(argv[1], &text, &problem) ||
+    if (argc != 9 || LLVMCreateMemoryBufferWithContentsOfFile(argv[1], &text, &problem) ||
         LLVMParseIRInContext(context, text, &module, &problem)) {
         fprintf(stderr, "%s\n", problem);
         return 2;
     }
+    Target target = describe_target(argv[8]);
     LaunchPlan plan = {.threads = atoi(argv[2]),
                        .shared_bytes = atoi(argv[3]),
                        .cluster = atoi(argv[5]),

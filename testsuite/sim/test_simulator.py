@@ -12,46 +12,12 @@ how to break it and what the simulator must then report:
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
-
-from harness import BUILD, ROOT, execute
 
 HERE = Path(__file__).parent
 KERNELS = sorted((HERE / "kernels").glob("*.ll"))
-LAUNCH = {"threads": 32, "shared": 0, "grid": 1, "cluster": 1, "maps": 0, "ignore_races": 0}
 SEEDS = (1, 2, 3)
-
-
-@pytest.fixture(scope="session")
-def driver(tmp_path_factory):
-    """The library hides the simulator, so the driver links the library's own objects."""
-
-    def llvm(*words):
-        return execute("llvm-config-22", *words).stdout.split()
-
-    objects = [*BUILD.glob("runtime/**/sim/**/*.o"), *BUILD.glob("ir/**/arena.c.o")]
-    objects += [*BUILD.glob("ir/**/table.c.o"), *BUILD.glob("runtime/**/tcc_kernel.dir/floats.c.o")]
-    (prefix,) = llvm("--prefix")
-    program = tmp_path_factory.mktemp("sim") / "driver"
-    execute(
-        *("cc", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}", f"-isystem{prefix}/include", "-o", program),
-        *(HERE / "driver.c", *objects, f"-B{prefix}/bin", "-fuse-ld=lld", "-Wl,--gc-sections"),
-        *(f"-L{prefix}/lib", *llvm("--link-static", "--libs", "x86", "orcjit", "irreader")),
-        *("-l:libboost_context.a", "-lstdc++", "-lz", "-lzstd", "-lm"),
-    )
-    return program
-
-
-@pytest.fixture
-def simulate(driver, tmp_path):
-    def run(text, seed=1, status=0, **settings):
-        stated = re.findall(r"(\w+)=(\d+)", "".join(re.findall(r"; launch: (.*)", text)))
-        path = tmp_path / "kernel.ll"
-        path.write_text(text + (HERE / "prelude.ll").read_text())
-        launch = LAUNCH | dict(stated) | settings
-        return execute(driver, path, *launch.values(), status=status, env={"TCC_KERNEL_SIM_SEED": seed})
-
-    return run
 
 
 def words(done):
@@ -59,7 +25,7 @@ def words(done):
 
 
 def expected_words(text):
-    start = eval(re.search(r"; gives: (.*)", text)[1])
+    start = [word for part in re.findall(r"; gives: (.*)", text) for word in eval(part)]
     return start + [0] * (1024 - len(start))
 
 
@@ -95,6 +61,19 @@ def test_a_copy_that_nobody_waits_for_leaves_poison(simulate):
     assert words(simulate(text, ignore_races=1))[:64] == [0xFFFFFFFF] * 64
 
 
+@pytest.mark.parametrize(
+    ("correct", "broken", "poisoned"),
+    [
+        ("(float %d0,", "(float %early0,", 128),
+        ("wait_group.sync.aligned 0;", "wait_group.sync.aligned 1;", 512),
+    ],
+)
+def test_a_sum_that_no_wait_has_retired_is_nan(simulate, correct, broken, poisoned):
+    text = (HERE / "kernels/wgmma.ll").read_text()
+    out = words(simulate(text.replace(correct, broken).replace("cvt.rni.s32.f32", "mov.b32"), ignore_races=1))
+    assert np.isnan(np.array(out, "u4").view("f4")).sum() == poisoned
+
+
 def test_the_seed_orders_the_warps(simulate):
     text = """define ptx_kernel void @kernel(ptr addrspace(1) %in, ptr addrspace(1) %out) {
       %me = call i32 @thread()
@@ -118,9 +97,10 @@ def test_printing(simulate):
     assert simulate(text).stderr == "-7  2.50 100000000 text 100%\n" * 32
 
 
-def test_scalar_results(simulate):
-    """Each line of scalar.txt is one result. As many low bits are compared as it has digits for."""
-    lines = (HERE / "scalar.txt").read_text().splitlines()
+@pytest.mark.parametrize("path", sorted((HERE / "scalars").glob("*.txt")), ids=lambda path: path.stem)
+def test_scalar_results(simulate, path):
+    """Each line is one result on the file's target. As many low bits are compared as it has digits for."""
+    lines = path.read_text().splitlines()
     cases = [tuple(part.strip() for part in line.split("=>")) for line in lines if "=>" in line]
     body = ""
     for i, (code, _) in enumerate(cases):
@@ -131,8 +111,7 @@ def test_scalar_results(simulate):
         body += f"""%result{i} = {code}
           %place{i} = getelementptr i64, ptr addrspace(1) %out, i32 {i}
           store {kind} %result{i}, ptr addrspace(1) %place{i}\n"""
-    out = words(
-        simulate(f"define void @kernel(ptr addrspace(1) %in, ptr addrspace(1) %out) {{ {body} ret void }}")
-    )
+    text = f"define void @kernel(ptr addrspace(1) %in, ptr addrspace(1) %out) {{ {body} ret void }}"
+    out = words(simulate(text, target=path.stem, threads=64 if path.stem == "gfx942" else 32))
     results = [f"{high:08x}{low:08x}" for low, high in zip(out[::2], out[1::2], strict=True)]
     assert [(code, results[i][-len(value) :]) for i, (code, value) in enumerate(cases)] == cases

@@ -2,25 +2,10 @@
 
 @shared_memory = external addrspace(3) global [0 x i8], align 1024
 
-define i32 @thread() {
-  %id = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
-  ret i32 %id
-}
-
 define i1 @is_thread(i32 %wanted) {
   %id = call i32 @thread()
   %same = icmp eq i32 %id, %wanted
   ret i1 %same
-}
-
-define i32 @program() {
-  %id = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
-  ret i32 %id
-}
-
-define void @barrier() {
-  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
-  ret void
 }
 
 define i32 @shared_address(i32 %index) {
@@ -44,10 +29,5 @@ define void @set_shared(i32 %index, i32 %value) {
 define void @set(ptr addrspace(1) %buffer, i32 %index, i32 %value) {
   %pointer = getelementptr i32, ptr addrspace(1) %buffer, i32 %index
   store i32 %value, ptr addrspace(1) %pointer
-  ret void
-}
-
-define void @wait_for_phase(i32 %mbarrier, i32 %parity) {
-  call void asm sideeffect "{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1; @!done bra again; }", "r,r"(i32 %mbarrier, i32 %parity)
   ret void
 }
