@@ -12,25 +12,45 @@ static int packed_count(const Emitter *e, MlirValue value) {
     return bits == 8 || bits == 16 ? count - count % (32 / bits) : 0;
 }
 
+static Bits loaded_first_bit(const Emitter *e, const Layout *layout) {
+    const Bits *first = table_get(&e->loaded_runs, layout);
+    return first ? *first : 1;
+}
+
+/* The registers, in an order in which those that a load fills together are neighbours. */
+static int *packing_order(const Emitter *e, const Layout *layout) {
+    Bits below = layout->registers & (loaded_first_bit(e, layout) - 1);
+    int *order = ARENA_NEW(e->ir->arena, int, layout->count), count = 0;
+    for (Bits low = 0; low < 1U << bits_count(below); low++)
+        for (int number = 0; number < layout->count; number++)
+            if (bits_extract(layout->indices[number], below) == low)
+                order[count++] = number;
+    return order;
+}
+
 static void push_value(Emitter *e, Words *words, MlirValue value) {
-    int packed = packed_count(e, value);
-    LLVMValueRef *values = emit_values(e, value), *parts = emit_array(e, packed);
+    const Layout *layout = emit_layout(e, value);
+    int packed = packed_count(e, value), *order = packing_order(e, layout);
+    LLVMValueRef *values = emit_array(e, layout->count), *parts = emit_array(e, packed);
+    for (int i = 0; i < layout->count; i++)
+        values[i] = emit_values(e, value)[order[i]];
     int part_count = packed ? emit_pack(&e->code, values, packed, parts) : 0;
     for (int i = 0; i < part_count; i++)
         VEC_PUSH(e->ir->arena, words, parts[i]);
-    for (int number = packed; number < emit_layout(e, value)->count; number++)
-        VEC_PUSH(e->ir->arena, words, values[number]);
+    for (int i = packed; i < layout->count; i++)
+        VEC_PUSH(e->ir->arena, words, values[i]);
 }
 
 /* Returns the first word that is left. */
 static LLVMValueRef *take_value(Emitter *e, LLVMValueRef *words, MlirValue value) {
-    int packed = packed_count(e, value);
-    LLVMValueRef *values = emit_define(e, value);
+    const Layout *layout = emit_layout(e, value);
+    int packed = packed_count(e, value), *order = packing_order(e, layout);
+    LLVMValueRef *values = emit_define(e, value), *unpacked = emit_array(e, packed);
     if (packed)
-        emit_unpack(&e->code, words, emit_type(e, value), packed, values);
+        emit_unpack(&e->code, words, emit_type(e, value), packed, unpacked);
     words += packed * scalar_bits(ir_scalar(value)) / 32;
-    for (int number = packed; number < emit_layout(e, value)->count; number++)
-        values[number] = *words++;
+    for (int i = 0; i < layout->count; i++)
+        values[order[i]] = i < packed ? unpacked[i] : *words++;
     return words;
 }
 

@@ -19,6 +19,7 @@ typedef struct Emitter {
      * the assembler knows to be uniform, and is NULL in a kernel that has no use for it. */
     LLVMValueRef thread, warp_start;
     int barrier, barrier_threads;
+    Table loaded_runs; /* layout -> the index bit from which a load in it is contiguous */
     struct LineInfo *lines;
     bool failed;
 } Emitter;

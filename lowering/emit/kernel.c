@@ -4,6 +4,7 @@
 #include "lowering/emit/elementwise.h"
 #include "lowering/emit/lines.h"
 #include "lowering/emit/threads.h"
+#include "lowering/layout/access.h"
 
 #include <assert.h>
 
@@ -192,6 +193,17 @@ static bool needs_uniform_warp(const Emitter *e) {
     return false;
 }
 
+static void find_loaded_runs(Emitter *e) {
+    e->loaded_runs.arena = e->ir->arena;
+    OpList loads = ir_collect(e->ir, e->ir->kernel, OP_LOAD);
+    VEC_EACH(load, &loads) {
+        Access access = access_of(*load);
+        if (access.vector > 1)
+            table_set(&e->loaded_runs, emit_layout(e, ir_result(*load, 0)),
+                      arena_copy(e->ir->arena, &access.first, sizeof access.first));
+    }
+}
+
 bool emit_kernel(Code *code, const LaunchPlan *plan) {
     Ir *ir = code->ir;
     Emitter e = {
@@ -203,6 +215,7 @@ bool emit_kernel(Code *code, const LaunchPlan *plan) {
     e.shared_memory = LLVMAddGlobalInAddressSpace(code->module, LLVMArrayType2(code_int_type(code, 8), 0),
                                                   "shared_memory", ADDRESS_SPACE_SHARED);
     LLVMSetAlignment(e.shared_memory, TILE_ALIGNMENT);
+    find_loaded_runs(&e);
     declare_function(&e);
     e.lines = lines_begin(&e.code);
     e.thread = e.hooks->thread_id(&e.code);
