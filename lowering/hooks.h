@@ -11,7 +11,11 @@ typedef struct GlobalAccess {
     MlirOperation op;
     LLVMValueRef pointer, predicate;
     int count; /* of its words or elements */
+    /* NULL, or the pointer once more: as a uniform base, and an i32 of bytes that is below BUFFER_BYTES. */
+    LLVMValueRef base, offset;
 } GlobalAccess;
+
+enum { BUFFER_BYTES = 0x7ffffff0 };
 
 /* An operand that a matrix instruction reads from shared memory. */
 typedef struct MatrixTile {
@@ -65,6 +69,8 @@ typedef struct TargetHooks {
     /* `words` are integers of one size. A load takes what masked-off threads get, and replaces it. */
     void (*load)(const Code *code, const GlobalAccess *access, LLVMValueRef *words);
     void (*store)(const Code *code, const GlobalAccess *access, LLVMValueRef *words);
+    /* Optional. Whether the access is cheaper with a base and an offset. */
+    bool (*takes_buffer)(MlirOperation op);
     /* The most elements that one instruction of the atomic op can take. */
     int (*atomic_vector)(const Target *target, MlirOperation op);
     /* Relaxed. `values` are the elements, or for a compare-and-swap the expected and the new one. Returns the

@@ -35,6 +35,7 @@ static const Pass passes[] = {
     {"pipelines", plan_pipelines},
     {"prefetches", plan_prefetches},
     {"versions", plan_versions},
+    {"buffers", plan_buffers},
     {"tidy", tidy},
     {"layouts", plan_layouts},
     {"tidy", tidy},

@@ -21,12 +21,22 @@ extern const MatrixInstruction *const amd_rdna4_instructions[];
 /* `scope` is as Triton names it. */
 void amd_order(const Code *code, LLVMAtomicOrdering ordering, const char *scope);
 
+/* A volatile access goes past the caches that are not coherent, and a streamed one is not kept in any. */
+bool amd_is_volatile(MlirOperation op);
+bool amd_is_streamed(MlirOperation op);
+
+/* For an access that has a base. */
+LLVMValueRef amd_buffer_load(const Code *code, const GlobalAccess *access, LLVMValueRef other);
+void amd_buffer_store(const Code *code, const GlobalAccess *access, LLVMValueRef value);
+LLVMValueRef amd_buffer_add(const Code *code, const GlobalAccess *access, LLVMValueRef value);
+
 /* What follows "__nv_" in the symbol, or NULL if it is not one of libdevice's. */
 const char *amd_libdevice_name(const char *symbol);
 
 /* These are described in TargetHooks. */
 void amd_load(const Code *code, const GlobalAccess *access, LLVMValueRef *words);
 void amd_store(const Code *code, const GlobalAccess *access, LLVMValueRef *words);
+bool amd_takes_buffer(MlirOperation op);
 int amd_atomic_vector(const Target *target, MlirOperation op);
 LLVMValueRef amd_atomic(const Code *code, const GlobalAccess *access, LLVMValueRef *values);
 void amd_fence(const Code *code, const char *scope);

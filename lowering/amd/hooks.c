@@ -5,8 +5,13 @@
 #include <llvm-c/Target.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { ADDRESS_SPACE_CONSTANT = 4 };
+/* What a compute unit of CDNA has, and a workgroup processor of RDNA. Warps are counted for each SIMD unit.
+ */
+enum { SIMD_UNITS = 4, CDNA_MOST_WARPS = 8, RDNA_MOST_WARPS = 16 };
+enum { CDNA_SHARED_BYTES = 64 << 10, RDNA_SHARED_BYTES = 128 << 10 };
 
 /* Data-parallel primitives let an ordinary instruction read another lane of its row. */
 enum { ROW_LANES = 16, ALL_ROWS = 0xf, ALL_BANKS = 0xf };
@@ -31,6 +36,17 @@ static void annotate(const Code *code, const char *name, const char *value) {
     code_annotate(code, LLVMAttributeFunctionIndex, name, value);
 }
 
+/* The least and the most on a SIMD unit. LLVM cannot see dynamic shared memory, and would give up overlapping
+ * loads with products to save registers for warps that never fit. */
+static const char *resident_warps(const Code *code, const LaunchPlan *plan) {
+    bool is_cdna = code->target->generation < GFX1100;
+    int programs = (is_cdna ? CDNA_SHARED_BYTES : RDNA_SHARED_BYTES) / MAX(1, plan->shared_bytes);
+    int warps = code->options->num_warps, limit = is_cdna ? CDNA_MOST_WARPS : RDNA_MOST_WARPS;
+    int least = MIN(limit, MAX(code->options->resident_warps, howmany(warps, SIMD_UNITS)));
+    int most = MIN(limit, MAX(least, howmany(programs * warps, SIMD_UNITS)));
+    return arena_printf(code->ir->arena, "%d,%d", least, most);
+}
+
 static void declare_kernel(const Code *code, const LaunchPlan *plan) {
     static const char version[] = "amdhsa_code_object_version";
     const LowerOptions *options = code->options;
@@ -41,8 +57,7 @@ static void declare_kernel(const Code *code, const LaunchPlan *plan) {
     LLVMSetVisibility(code->function, LLVMProtectedVisibility);
     annotate(code, "amdgpu-flat-work-group-size", arena_printf(arena, "%d,%d", plan->threads, plan->threads));
     annotate(code, "uniform-work-group-size", "true");
-    if (options->resident_warps)
-        annotate(code, "amdgpu-waves-per-eu", arena_printf(arena, "%d", options->resident_warps));
+    annotate(code, "amdgpu-waves-per-eu", resident_warps(code, plan));
     /* On CDNA, LLVM allows as many accumulator registers again. */
     if (options->max_registers)
         annotate(
@@ -144,6 +159,7 @@ const TargetHooks amd_hooks = {
     .reduce_warp = reduce_warp,
     .load = amd_load,
     .store = amd_store,
+    .takes_buffer = amd_takes_buffer,
     .atomic_vector = amd_atomic_vector,
     .atomic = amd_atomic,
     .fence = amd_fence,

@@ -4,14 +4,20 @@
 
 #include <string.h>
 
-/* A volatile access goes past the caches that are not coherent, and a non-temporal one streams through them.
- */
+bool amd_is_volatile(MlirOperation op) {
+    return ir_int_attr(op, "volatile") || ir_string_attr_is(op, "cache", ".cv") ||
+           ir_string_attr_is(op, "cache", ".wt");
+}
+
+bool amd_is_streamed(MlirOperation op) {
+    return ir_string_attr_is(op, "cache", ".cs") ||
+           (ir_opcode(op) != OP_STORE && ir_string_attr_is(op, "cache", ".cg"));
+}
+
 static void qualify(const Code *code, MlirOperation op, LLVMValueRef instruction, LLVMTypeRef type) {
     LLVMSetAlignment(instruction, code_bits(code, type) / 8);
-    LLVMSetVolatile(instruction, ir_int_attr(op, "volatile") || ir_string_attr_is(op, "cache", ".cv") ||
-                                     ir_string_attr_is(op, "cache", ".wt"));
-    if (ir_string_attr_is(op, "cache", ".cs") ||
-        (ir_opcode(op) != OP_STORE && ir_string_attr_is(op, "cache", ".cg")))
+    LLVMSetVolatile(instruction, amd_is_volatile(op));
+    if (amd_is_streamed(op))
         code_set_metadata(code, instruction, "nontemporal", code_i32(code, 1));
 }
 
@@ -30,22 +36,31 @@ static LLVMValueRef zero_chunk(const Code *code) {
 }
 
 /* Lanes that are to get zeros read them from memory. Without a branch around each, loads can be scheduled. */
-void amd_load(const Code *code, const GlobalAccess *access, LLVMValueRef *words) {
-    LLVMValueRef other = code_vector(code, words, access->count), pointer = access->pointer;
-    bool reads_zeros = access->predicate && LLVMIsNull(other) && !ir_int_attr(access->op, "volatile");
+static LLVMValueRef load(const Code *code, const GlobalAccess *access, LLVMValueRef other) {
+    LLVMValueRef pointer = access->pointer;
+    bool reads_zeros = access->predicate && LLVMIsNull(other) && !amd_is_volatile(access->op);
     if (reads_zeros)
         pointer = code_select(code, access->predicate, pointer, zero_chunk(code));
     Branch branch = code_if(code, reads_zeros ? NULL : access->predicate);
     LLVMValueRef loaded = LLVMBuildLoad2(code->builder, LLVMTypeOf(other), pointer, "");
     qualify(code, access->op, loaded, LLVMTypeOf(other));
     code_end_if(code, &branch);
-    loaded = code_merge(code, &branch, loaded, other);
+    return code_merge(code, &branch, loaded, other);
+}
+
+void amd_load(const Code *code, const GlobalAccess *access, LLVMValueRef *words) {
+    LLVMValueRef loaded =
+        (access->base ? amd_buffer_load : load)(code, access, code_vector(code, words, access->count));
     for (int i = 0; i < access->count; i++)
         words[i] = code_member(code, loaded, i);
 }
 
 void amd_store(const Code *code, const GlobalAccess *access, LLVMValueRef *words) {
     LLVMValueRef value = code_vector(code, words, access->count);
+    if (access->base) {
+        amd_buffer_store(code, access, value);
+        return;
+    }
     Branch branch = code_if(code, access->predicate);
     qualify(code, access->op, LLVMBuildStore(code->builder, value, access->pointer), LLVMTypeOf(value));
     code_end_if(code, &branch);
@@ -107,6 +122,8 @@ static LLVMValueRef swap(const Code *code, const GlobalAccess *access, LLVMValue
 }
 
 LLVMValueRef amd_atomic(const Code *code, const GlobalAccess *access, LLVMValueRef *values) {
+    if (access->base)
+        return amd_buffer_add(code, access, values[0]);
     LLVMTypeRef type = LLVMTypeOf(values[0]);
     unsigned scope = scope_id(code, ir_string_attr(access->op, "scope"));
     Branch branch = code_if(code, access->predicate);

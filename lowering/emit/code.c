@@ -205,9 +205,13 @@ LLVMValueRef code_call(const Code *code, const char *name, LLVMTypeRef result, i
 }
 
 LLVMValueRef code_call_overloaded(const Code *code, const char *name, int count, LLVMValueRef *args) {
+    return code_call_intrinsic(code, name, LLVMTypeOf(args[0]), count, args);
+}
+
+LLVMValueRef code_call_intrinsic(const Code *code, const char *name, LLVMTypeRef type, int count,
+                                 LLVMValueRef *args) {
     unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
     assert(id && LLVMIntrinsicIsOverloaded(id));
-    LLVMTypeRef type = LLVMTypeOf(args[0]);
     LLVMValueRef function = LLVMGetIntrinsicDeclaration(code->module, id, &type, 1);
     return LLVMBuildCall2(code->builder, LLVMGlobalGetValueType(function), function, args, (unsigned)count,
                           "");

@@ -55,6 +55,9 @@ LLVMValueRef code_member(const Code *code, LLVMValueRef value, int index);
 LLVMValueRef code_call(const Code *code, const char *name, LLVMTypeRef result, int count, LLVMValueRef *args);
 /* The same for an intrinsic such as "llvm.fma", which is overloaded on its first argument's type. */
 LLVMValueRef code_call_overloaded(const Code *code, const char *name, int count, LLVMValueRef *args);
+/* And for one that is overloaded on another type. */
+LLVMValueRef code_call_intrinsic(const Code *code, const char *name, LLVMTypeRef type, int count,
+                                 LLVMValueRef *args);
 #define CODE_INTRINSIC(code, name, ...)                                                                      \
     code_call_overloaded(code, name, COUNT_OF(((LLVMValueRef[]){__VA_ARGS__})), (LLVMValueRef[]){__VA_ARGS__})
 

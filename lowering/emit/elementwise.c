@@ -9,6 +9,7 @@
 #include "lowering/emit/narrow_float.h"
 
 #include <assert.h>
+#include <math.h>
 #include <string.h>
 
 /* What is the same for all the elements of an op. */
@@ -161,6 +162,8 @@ LLVMValueRef emit_constant(Code *code, MlirOperation op) {
     assert(is_float);
     if (!scalar_is_fp8(scalar))
         return LLVMConstReal(code_type(code, scalar), real);
+    if (real == 0 && !signbit(real))
+        return LLVMConstNull(code_type(code, scalar));
     /* The value is exact, and this rounding keeps an infinity. */
     return narrow_from_f32(code, LLVMConstReal(code_type(code, SCALAR_F32), real), scalar, ROUND_TOWARD_ZERO);
 }

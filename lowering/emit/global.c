@@ -84,13 +84,25 @@ static void gather_registers(const Vectors *v, LLVMValueRef *values, LLVMValueRe
         out_elements[i] = values[v->registers[i]];
 }
 
+static GlobalAccess access_at(const Vectors *v, int number, LLVMValueRef predicate, int count) {
+    const Emitter *e = v->emitter;
+    GlobalAccess access = {v->op, v->pointers[number], predicate, .count = count};
+    MlirOperation sum = ir_definer(access_pointer(v->op));
+    if (ir_opcode(sum) == OP_ADDPTR && ir_int_attr(sum, "near")) {
+        access.base = emit_scalar(e, ir_operand(sum, 0));
+        access.offset = code_with(&e->code, LLVMMul, emit_values(e, ir_operand(sum, 1))[number],
+                                  ir_pointee_bytes(ir_operand(sum, 0)));
+    }
+    return access;
+}
+
 /* Loads into `elements`, or stores them, in one instruction. */
 static void move_part(const Vectors *v, int start, int count, LLVMValueRef predicate,
                       LLVMValueRef *elements) {
     const Emitter *e = v->emitter;
     LLVMValueRef words[CHUNK_BYTES];
-    GlobalAccess access = {v->op, v->pointers[v->registers[start]], predicate,
-                           emit_pack(&e->code, elements + start, count, words)};
+    GlobalAccess access =
+        access_at(v, v->registers[start], predicate, emit_pack(&e->code, elements + start, count, words));
     if (ir_opcode(v->op) == OP_STORE) {
         e->hooks->store(&e->code, &access, words);
     } else {
@@ -160,8 +172,8 @@ void emit_atomic(Emitter *e, MlirOperation op) {
         gather_registers(&v, emit_values(e, ir_operand(op, 1)), elements);
         if (ir_opcode(op) == OP_ATOMIC_CAS)
             elements[1] = emit_values(e, ir_operand(op, 2))[v.number];
-        results[v.number] = e->hooks->atomic(
-            &e->code, &(GlobalAccess){op, v.pointers[v.number], part_predicate(&v, 0), v.width}, elements);
+        GlobalAccess access = access_at(&v, v.number, part_predicate(&v, 0), v.width);
+        results[v.number] = e->hooks->atomic(&e->code, &access, elements);
     }
     if (access_acquires(op))
         fence_owners(&v);
@@ -192,8 +204,8 @@ void emit_tile_copy(Emitter *e, MlirOperation op) {
     while (next_vector(&v)) {
         Bits index = v.layout->indices[v.number];
         Branch valid = code_if(code, emit_is_element(e, &v.layout->shape, &v.layout->threads, index));
-        GlobalAccess access = {op, v.pointers[v.number], v.masks ? v.masks[v.number] : NULL,
-                               v.width * map->element_bytes};
+        GlobalAccess access =
+            access_at(&v, v.number, v.masks ? v.masks[v.number] : NULL, v.width * map->element_bytes);
         if (async)
             e->hooks->copy_async(code, &access, shared_address(&view, index));
         else

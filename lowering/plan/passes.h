@@ -30,6 +30,7 @@ void plan_warp_roles(Planner *p);
 void plan_pipelines(Planner *p);
 void plan_prefetches(Planner *p);
 void plan_versions(Planner *p);
+void plan_buffers(Planner *p);
 void plan_layouts(Planner *p);
 void plan_shared_memory(Planner *p);
 void plan_barriers(Planner *p);
