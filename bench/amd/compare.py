@@ -123,7 +123,8 @@ def basic_blocks(assembly: str) -> list[Block]:
             blocks.append(labels.setdefault(label[1], Block()) if label else Block())
             if label or instruction[1] not in ("s_branch", "s_endpgm"):
                 block.successors.append(blocks[-1])
-    return blocks
+    reached = reached_from(blocks[0], set(blocks))
+    return [blocks[0], *(block for block in blocks[1:] if block in reached)]
 
 
 def reached_from(start: Block, within: set[Block]) -> set[Block]:
@@ -156,28 +157,35 @@ class Counts:
     products: int
     load_bits: int
     instructions: int
+    interior: int  # the instructions without those for edges
     registers: int
 
 
-def load_bits(opcode: str) -> int:
-    load = re.match(r"(?:global|buffer)_load_[us]?(byte|short|dword)x?(\d?)", opcode)
-    return {"byte": 8, "short": 16, "dword": 32}[load[1]] * int(load[2] or 1) if load else 0
+def access_bits(opcode: str, kind: str = "load") -> int:
+    access = re.match(rf"(?:global|buffer)_(?:{kind})_[us]?(byte|short|dword)x?(\d?)", opcode)
+    return {"byte": 8, "short": 16, "dword": 32}[access[1]] * int(access[2] or 1) if access else 0
 
 
-def products(opcodes: list[str]) -> int:
-    return sum(opcode.startswith("v_mfma") for opcode in opcodes)
+def is_edge(block: Block, widest: int) -> bool:
+    """Whether it is the narrow version of an access, which only tiles at an array's edge run."""
+    return 0 < max((access_bits(opcode, "load|store") for opcode in block.opcodes), default=0) < widest
+
+
+def products(blocks: list[Block]) -> int:
+    return sum(opcode.startswith("v_mfma") for block in blocks for opcode in block.opcodes)
 
 
 def count(assembly: str) -> Counts:
     blocks = basic_blocks(assembly)
-    loops = innermost_loops(blocks) or [blocks]
-    opcodes = max(([opcode for block in loop for opcode in block.opcodes] for loop in loops), key=products)
+    loop = max(innermost_loops(blocks) or [blocks], key=products)
+    widest = max(access_bits(opcode) for block in loop for opcode in block.opcodes)
     metadata = dict(re.findall(r"\.(vgpr_count|vgpr_spill_count): +(\d+)", assembly))
     return Counts(
         spills=int(metadata["vgpr_spill_count"]),
-        products=products(opcodes),
-        load_bits=max(map(load_bits, opcodes)),
-        instructions=len(opcodes),
+        products=products(loop),
+        load_bits=widest,
+        instructions=sum(len(block.opcodes) for block in loop),
+        interior=sum(len(block.opcodes) for block in loop if not is_edge(block, widest)),
         registers=int(metadata["vgpr_count"]),
     )
 
@@ -201,8 +209,8 @@ def main() -> None:
     options = parser.parse_args()
     kernels = sys.modules["kernels"] = ModuleType("kernels")
     SourceFileLoader("kernels", str(KERNELS)).exec_module(kernels)
-    print("| Kernel | Spills | MFMAs | Widest load | Instructions | Registers | Falls short in |")
-    print("|---" * 7 + "|")
+    print("| Kernel | Spills | MFMAs | Widest load | Instructions | Without edges | Registers | Falls short in |")
+    print("|---" * 8 + "|")
     for workload in (row for row in WORKLOADS if fnmatchcase(row.name, options.only)):
         texts = compile_both(options.tcc, kernels, workload)
         for compiler, text in zip(("tcc", "triton"), texts if options.keep else (), strict=False):
