@@ -10,6 +10,7 @@ typedef enum TargetFeature {
     FEATURE_TENSOR_COPY = 1 << 3,  /* TMA and mbarriers */
     FEATURE_WARP_REDUCE = 1 << 4,  /* one instruction reduces 32-bit integers over a warp */
     FEATURE_TF32 = 1 << 5,         /* fp32 dots default to tf32 */
+    FEATURE_PAIRED_F32 = 1 << 6,   /* one instruction adds or multiplies two fp32 */
 } TargetFeature;
 
 typedef struct Target {

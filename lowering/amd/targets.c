@@ -17,8 +17,8 @@
      .scalar_hooks = &amd_scalar_hooks}
 
 const Target amd_targets[] = {
-    AMD(gfx90a, GFX90A, 64, "", 0, cdna2),
-    AMD(gfx942, GFX942, 64, "", FEATURE_TF32, cdna3),
+    AMD(gfx90a, GFX90A, 64, "", FEATURE_PAIRED_F32, cdna2),
+    AMD(gfx942, GFX942, 64, "", FEATURE_PAIRED_F32 | FEATURE_TF32, cdna3),
     AMD(gfx1100, GFX1100, 32, "+wavefrontsize32,-real-true16", 0, rdna3),
     AMD(gfx1201, GFX1201, 32, "+wavefrontsize32,-real-true16", 0, rdna4),
 };

@@ -91,7 +91,19 @@ static void emit_lanes(const Code *code, const Elementwise *each, const LLVMValu
         out[lane] = code_member(code, result, lane);
 }
 
-static bool takes_pairs(const Elementwise *each) {
+/* One multiply-add can also widen its fp16 operands, but only if it is not for a pair. */
+static bool widens_halves(MlirOperation op) {
+    for (int i = 0; i < ir_operand_count(op); i++) {
+        MlirOperation source = ir_definer(ir_operand(op, i));
+        if (ir_opcode(source) == OP_EXTF
+                ? ir_scalar(ir_operand(source, 0)) == SCALAR_F16
+                : ir_opcode(source) == OP_MULF && ir_opcode(op) != OP_MULF && widens_halves(source))
+            return true;
+    }
+    return false;
+}
+
+static bool takes_pairs(const Target *target, const Elementwise *each) {
     bool gives_narrow_float = scalar_is_float(each->to) && scalar_bits(each->to) <= 16;
     switch (each->opcode) {
     case OP_EXTF:
@@ -99,6 +111,12 @@ static bool takes_pairs(const Elementwise *each) {
     case OP_FP_TO_FP: return gives_narrow_float || each->from == SCALAR_BF16 || scalar_is_fp8(each->from);
     case OP_SITOFP:
     case OP_UITOFP: return gives_narrow_float || each->from == SCALAR_I8;
+    case OP_ADDF:
+    case OP_SUBF:
+    case OP_MULF:
+    case OP_FMA:
+        return gives_narrow_float || (each->to == SCALAR_F32 && (target->features & FEATURE_PAIRED_F32) &&
+                                      !widens_halves(each->op));
     default: return gives_narrow_float && arithmetic_takes_halves(each->opcode);
     }
 }
@@ -126,7 +144,7 @@ bool emit_elementwise(Code *code, MlirOperation op, int count, LLVMValueRef *con
     if (ir_opcode(op) == OP_INLINE_ASM)
         return emit_inline_asm(code, op, count, operands, results);
     Elementwise each = describe(op, count, operands);
-    int arity = ir_operand_count(op), most_lanes = takes_pairs(&each) ? 2 : 1;
+    int arity = ir_operand_count(op), most_lanes = takes_pairs(code->target, &each) ? 2 : 1;
     bool may_repeat = count > most_lanes && ir_has_trait(op, TRAIT_PURE);
     LLVMValueRef key[2 * arity + 1];
     Arena scratch;

@@ -14,19 +14,29 @@ typedef struct Vectors {
     const Layout *layout;
     Bits first;
     int width, mask_run;
+    Bits same_mask; /* index bits that the mask does not depend on */
     bool owners_only;
     LLVMValueRef *pointers, *masks;
     int number;                 /* of the register that the walk has reached */
     int registers[CHUNK_BYTES]; /* those of the current vector */
 } Vectors;
 
-/* A ragged access keeps its width where the mask may cut a vector. */
+/* The tt.addptr that splits the pointers into a base and offsets, or null. */
+static MlirOperation near_sum(MlirOperation op) {
+    MlirOperation sum = ir_definer(access_pointer(op));
+    return ir_opcode(sum) == OP_ADDPTR && ir_int_attr(sum, "near") ? sum : NO_OP;
+}
+
+/* A ragged access keeps its width where the mask may cut a vector. Buffer instructions are issued whatever
+ * the mask, so for them that would only add one. */
 static Vectors walk(Emitter *e, MlirOperation op, bool ragged) {
     Access access = access_of(op);
     MlirValue mask = access_mask(op);
     Vectors v = {e, op, emit_layout(e, access_pointer(op)), access.first, .number = -1};
-    v.width = layout_run(v.layout, access.first, ragged ? access.vector : access.mask_run);
+    v.width =
+        layout_run(v.layout, access.first, ragged && !near_sum(op).ptr ? access.vector : access.mask_run);
     v.mask_run = MIN(v.width, access.mask_run);
+    v.same_mask = (Bits)ir_int_attr(op, "same_mask");
     v.owners_only = ir_has_trait(op, TRAIT_WRITES | TRAIT_ACTS);
     v.pointers = emit_values(e, access_pointer(op));
     v.masks = mask.ptr ? emit_values(e, mask) : NULL;
@@ -38,7 +48,8 @@ static LLVMValueRef part_predicate(const Vectors *v, int element) {
     LLVMValueRef acts = v->owners_only
                             ? emit_owns(v->emitter, v->layout, index)
                             : emit_is_element(v->emitter, &v->layout->shape, &v->layout->threads, index);
-    return code_both(&v->emitter->code, acts, v->masks ? v->masks[v->registers[element]] : NULL);
+    int mask = layout_register(v->layout, v->layout->indices[v->registers[element]] & ~v->same_mask);
+    return code_both(&v->emitter->code, acts, v->masks ? v->masks[mask] : NULL);
 }
 
 /* Asserts what the address analysis claimed of this vector. */
@@ -87,8 +98,8 @@ static void gather_registers(const Vectors *v, LLVMValueRef *values, LLVMValueRe
 static GlobalAccess access_at(const Vectors *v, int number, LLVMValueRef predicate, int count) {
     const Emitter *e = v->emitter;
     GlobalAccess access = {v->op, v->pointers[number], predicate, .count = count};
-    MlirOperation sum = ir_definer(access_pointer(v->op));
-    if (ir_opcode(sum) == OP_ADDPTR && ir_int_attr(sum, "near")) {
+    MlirOperation sum = near_sum(v->op);
+    if (sum.ptr) {
         access.base = emit_scalar(e, ir_operand(sum, 0));
         access.offset = code_with(&e->code, LLVMMul, emit_values(e, ir_operand(sum, 1))[number],
                                   ir_pointee_bytes(ir_operand(sum, 0)));
