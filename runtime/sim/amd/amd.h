@@ -69,7 +69,8 @@ typedef struct AmdProgram {
 } AmdProgram;
 
 /* Each ends with an empty row. */
-extern const AmdOp sim_amd_program_ops[], sim_amd_lane_ops[], sim_amd_scalar_ops[], sim_amd_matrix_ops[];
+extern const AmdOp sim_amd_program_ops[], sim_amd_lane_ops[], sim_amd_scalar_ops[], sim_amd_buffer_ops[],
+    sim_amd_matrix_ops[];
 /* NULL unless the name is of a function by which ockl, AMD's library, sends messages to the host. */
 const AmdOp *sim_amd_find_message_op(const char *name);
 /* NULL for an integer. */

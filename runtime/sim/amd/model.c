@@ -31,7 +31,7 @@ const FloatFormat *sim_amd_format(Chip chip, Element element) {
 
 static const AmdOp *find_op(Arena *arena, LLVMValueRef callee) {
     static const AmdOp *const families[] = {sim_amd_program_ops, sim_amd_lane_ops, sim_amd_scalar_ops,
-                                            sim_amd_matrix_ops};
+                                            sim_amd_buffer_ops, sim_amd_matrix_ops};
     unsigned id = LLVMGetIntrinsicID(callee);
     if (!id)
         return sim_amd_find_message_op(sim_value_name(callee));
