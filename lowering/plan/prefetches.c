@@ -58,15 +58,18 @@ static MlirOperation load_next_pass(const Prefetch *prefetch, IrBuilder *b, Mlir
     return load_pass(prefetch, b, more, &arguments, carried);
 }
 
-/* Filling all the tiles together takes one pair of barriers. */
-static void hoist_tile_stores(const IrBuilder *to, MlirValue value) {
+/* Filling all the tiles together takes one pair of barriers. Returns whether there were any. */
+static bool hoist_tile_stores(const IrBuilder *to, MlirValue value) {
+    bool found = false;
     IR_EACH_USE(use, value) {
         MlirOperation user = mlirOpOperandGetOwner(use);
         if (ir_opcode(user) != OP_TILE_STORE)
             continue;
         ir_move(ir_definer(ir_operand(user, 0)), to);
         ir_move(user, to);
+        found = true;
     }
+    return found;
 }
 
 static void build_prefetch(Planner *p, MlirOperation loop) {
@@ -94,11 +97,15 @@ static void build_prefetch(Planner *p, MlirOperation loop) {
     b = ir_after_value(ir, carried.items[0]);
     MlirOperation next = load_next_pass(&prefetch, &b, loop, &carried);
     b = ir_before(ir, next);
+    bool fills_tiles = false;
     for (int i = 0; i < carried.count; i++) {
         mlirValueReplaceAllUsesOfWith(ir_result(prefetch.streams.items[i].load, 0), carried.items[i]);
         mlirOperationSetOperand(ir_terminator(loop, 0), results + i, ir_result(next, i));
-        hoist_tile_stores(&b, carried.items[i]);
+        fills_tiles |= hoist_tile_stores(&b, carried.items[i]);
     }
+    /* A barrier may wait for all of a thread's loads, so the one that the tiles need goes before them. */
+    if (fills_tiles)
+        ir_emit_effect(&b, OP_BARRIER, 0, NULL);
     p->deepest_ring = STAGES;
 }
 
