@@ -5,6 +5,7 @@
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/Linker.h>
+#include <string.h>
 
 typedef VEC(MlirOperation) Calls;
 
@@ -22,6 +23,11 @@ static const char *library_symbol(const Code *code, MlirOperation call) {
     return hooks->library_symbol ? hooks->library_symbol(code->ir->arena, symbol) : symbol;
 }
 
+/* Until the library is known to have it, a symbol must not be taken for an intrinsic or for one of ours. */
+static const char *unchecked_name(const Code *code, MlirOperation op) {
+    return arena_printf(code->ir->arena, "unchecked.%s", library_symbol(code, op));
+}
+
 LLVMValueRef libdevice_call(const Code *code, MlirOperation op, LLVMValueRef *args) {
     const ScalarHooks *hooks = code->target->scalar_hooks;
     LLVMTypeRef type = call_signature(code, op);
@@ -30,15 +36,15 @@ LLVMValueRef libdevice_call(const Code *code, MlirOperation op, LLVMValueRef *ar
                               : NULL;
     if (result)
         return result;
-    const char *symbol = library_symbol(code, op);
-    LLVMValueRef function = LLVMGetNamedFunction(code->module, symbol);
+    const char *name = unchecked_name(code, op);
+    LLVMValueRef function = LLVMGetNamedFunction(code->module, name);
     if (!function)
-        function = LLVMAddFunction(code->module, symbol, type);
+        function = LLVMAddFunction(code->module, name, type);
     return LLVMBuildCall2(code->builder, type, function, args, (unsigned)ir_operand_count(op), "");
 }
 
 static void find_calls(const Code *code, MlirOperation parent, Calls *calls) {
-    if (ir_opcode(parent) == OP_EXTERN && LLVMGetNamedFunction(code->module, library_symbol(code, parent)))
+    if (ir_opcode(parent) == OP_EXTERN && LLVMGetNamedFunction(code->module, unchecked_name(code, parent)))
         VEC_PUSH(code->ir->arena, calls, parent);
     for (int region = 0; region < ir_region_count(parent); region++)
         IR_EACH_OP(op, ir_body(parent, region))
@@ -123,6 +129,10 @@ bool libdevice_link(Code *code, bool *out_linked) {
             LLVMDisposeModule(library);
             return false;
         }
+        LLVMValueRef function = LLVMGetNamedFunction(code->module, unchecked_name(code, *call));
+        const char *symbol = library_symbol(code, *call);
+        if (function)
+            LLVMSetValueName2(function, symbol, strlen(symbol));
     }
     return link_needed(code, library) ||
            ir_error(code->ir, calls.items[0], "cannot link %s", code->options->libdevice_path);

@@ -85,3 +85,22 @@ def test_damaged_libdevice(tmp_path):
     (tmp_path / "libdevice.bc").write_text("not bitcode")
     env = {"TCC_KERNEL_LIBDEVICE": tmp_path / "libdevice.bc"}
     assert "cannot read" in error_of(tmp_path, "libdevice.tanh(x)", np.float32, env=env)
+
+
+def test_missing_libdevice(tmp_path):
+    env = {"TCC_KERNEL_LIBDEVICE": ""}
+    assert "pip install" in error_of(tmp_path, "libdevice.tanh(x)", np.float32, env=env)
+
+
+@pytest.mark.parametrize(
+    "symbol, message",
+    [
+        ("__nv_nothing", "has no function '__nv_nothing'"),
+        ("elementwise", "has no function 'elementwise'"),
+        ("llvm.fma.f32", "has no function 'llvm.fma.f32'"),
+        ("__nv_powf", "which is float (float, float)"),
+    ],
+)
+def test_bad_library_call(tmp_path, symbol, message):
+    call = f"tl.core.extern_elementwise('', '', [x], {{(tl.float32,): ('{symbol}', tl.float32)}}, True)"
+    assert message in error_of(tmp_path, call, np.float32)

@@ -48,6 +48,7 @@ def all_conversions(per_thread):
     return Kernel([np.zeros(1, np.uint64)], dict.fromkeys(texts, np.float64), per_thread)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [arithmetic, all_conversions])
 @pytest.mark.parametrize("chip, per_thread", [*((chip, 2) for chip in TARGETS), ("sm_75", 1), ("sm_90", 1)])
 def test_ptxas_accepts(tmp_path, make, chip, per_thread):
