@@ -41,6 +41,7 @@ typedef struct TensorCopy {
     int map, rank;
     LLVMValueRef coordinates[TENSOR_MAP_MAX_RANK];
     LLVMValueRef shared;
+    bool multicast; /* to the same place, and barrier, in both programs of a pair */
 } TensorCopy;
 
 typedef struct TargetHooks {
@@ -60,6 +61,8 @@ typedef struct TargetHooks {
     LLVMValueRef (*program_count)(const Code *code, int axis);
     /* Barrier 0 is for all the program's threads. */
     void (*barrier)(const Code *code, int number, int threads);
+    /* Counts toward a barrier of that many threads, and waits there only if `waits`. */
+    void (*join_barrier)(const Code *code, LLVMValueRef number, int threads, bool waits);
     /* The 32-bit word of the lane `lane` (modulo the warp size), or with `relative`, of the lane that differs
      * by those bits. */
     LLVMValueRef (*shuffle)(const Code *code, LLVMValueRef word, LLVMValueRef lane, bool relative);
@@ -106,6 +109,10 @@ typedef struct TargetHooks {
     void (*wait_tensor_stores)(const Code *code, bool reads_only);
     void (*initialize_barrier)(const Code *code, LLVMValueRef barrier, int arrivals);
     void (*arrive)(const Code *code, LLVMValueRef barrier, LLVMValueRef predicate, int expected_bytes);
+    /* At the same barrier in the cluster's program number `rank`. */
+    void (*arrive_in_cluster)(const Code *code, LLVMValueRef barrier, LLVMValueRef predicate,
+                              LLVMValueRef rank);
+    void (*cluster_barrier)(const Code *code);
     /* Until the barrier's phase of that parity is over. */
     void (*await_phase)(const Code *code, LLVMValueRef barrier, LLVMValueRef parity);
     /* True in one lane of the warp. */

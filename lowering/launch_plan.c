@@ -112,5 +112,6 @@ void launch_plan_grid(const LaunchPlan *plan, const uint32_t grid[3], int multip
     for (int axis = 0; axis < GRID_AXES; axis++)
         out_grid[axis] = plan->persistent ? 1 : grid[axis];
     if (plan->persistent)
-        out_grid[0] = MIN(grid[0] * grid[1] * grid[2], (uint32_t)multiprocessors);
+        out_grid[0] = MIN(roundup(grid[0] * grid[1] * grid[2], plan->cluster),
+                          (uint32_t)MAX(1, multiprocessors / plan->cluster) * plan->cluster);
 }

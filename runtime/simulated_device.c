@@ -12,7 +12,7 @@
 #include <string.h>
 
 /* So few multiprocessors that a persistent kernel goes round its loop even on a small grid. */
-enum { ALIGNMENT = 256, MULTIPROCESSORS = 3 };
+enum { ALIGNMENT = 256, MULTIPROCESSORS = 4 };
 
 typedef struct SimulatedDevice {
     tcc_device base;

@@ -150,12 +150,15 @@ static bool derive(FormTable *table, MlirOperation op, Form *form) {
     Opcode opcode = ir_opcode(op);
     Shape shape = ir_shape(ir_result(op, 0));
     IrBuilder b = ir_before(table->ir, op);
-    if (opcode == OP_SPLAT || opcode == OP_MAKE_RANGE) {
-        *form = uniform_form(
-            &b, opcode == OP_SPLAT ? ir_operand(op, 0) : ir_i32(&b, (int32_t)ir_int_attr(op, "start")),
-            &shape);
-        if (opcode == OP_MAKE_RANGE)
-            form->strides[0] = ir_i32(&b, 1);
+    if (opcode == OP_MAKE_RANGE) {
+        *form = uniform_form(&b, ir_i32(&b, (int32_t)ir_int_attr(op, "start")), &shape);
+        form->strides[0] = ir_i32(&b, 1);
+        return true;
+    }
+    if (opcode == OP_SPLAT || opcode == OP_STRIDED_PTR) {
+        *form = uniform_form(&b, ir_operand(op, 0), &shape);
+        for (int axis = 0; axis + 1 < ir_operand_count(op); axis++)
+            form->strides[axis] = ir_operand(op, 1 + axis);
         return true;
     }
     const Form *x = ir_has_trait(op, TRAIT_ELEMENTWISE | TRAIT_VIEW) && ir_operand_count(op)
@@ -199,6 +202,14 @@ const Form *form_of(FormTable *table, MlirValue block) {
         table_set(&table->forms, block.ptr, known);
     }
     return known == &none ? NULL : known;
+}
+
+MlirValue form_build_pointers(IrBuilder *b, const Form *pointers) {
+    MlirValue operands[1 + FORM_MAX_RANK] = {pointers->base};
+    for (int axis = 0; axis < pointers->shape.rank; axis++)
+        operands[1 + axis] = pointers->strides[axis];
+    return ir_emit(b, OP_STRIDED_PTR, ir_block_type(ir_type(pointers->base), &pointers->shape),
+                   1 + pointers->shape.rank, operands);
 }
 
 static MlirValue is_multiple(IrBuilder *b, MlirValue x, int power_of_two) {

@@ -25,6 +25,9 @@ typedef struct FormTable {
 /* NULL if the block has no such form. */
 const Form *form_of(FormTable *table, MlirValue block);
 
+/* The tt.strided_ptr that is the pointers wherever their form holds. */
+MlirValue form_build_pointers(IrBuilder *b, const Form *pointers);
+
 /* These build a uniform test, and give NO_VALUE if there is none to make. A test may be false needlessly. */
 
 /* Whether every element of the mask is true. */

@@ -190,3 +190,13 @@ int guard_program_count(Guard *guard) {
         count = guard_combine(guard, PLAN_MULTIPLY, count, add_node(guard, PLAN_GRID, 32, 0, 0, axis));
     return count;
 }
+
+/* Positive floats are in the same order as their bits. */
+bool guard_require_float(Guard *guard, MlirValue parameter, float least, float greatest) {
+    union {
+        float real;
+        int32_t bits;
+    } low = {least}, high = {greatest};
+    return guard_require(guard, (PlanCheck){add_node(guard, PLAN_ARGUMENT, 32, 0, 0, ir_position(parameter)),
+                                            1, low.bits, high.bits});
+}

@@ -25,6 +25,8 @@ int guard_pass_number(Guard *guard, MlirOperation loop);
 int guard_program_count(Guard *guard);
 
 bool guard_require(Guard *guard, PlanCheck check);
+/* Of an fp32 parameter, between two positive bounds. */
+bool guard_require_float(Guard *guard, MlirValue parameter, float least, float greatest);
 
 /* Every node must be computable at a launch, so an attempt that fails takes its nodes back. */
 typedef struct GuardMark {

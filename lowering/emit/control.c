@@ -4,6 +4,9 @@
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
+/* Those below belong to the whole program and to its warp groups. */
+enum { FIRST_TURN_BARRIER = 4 };
+
 typedef VEC(LLVMValueRef) Words;
 
 /* Narrow elements cross an edge packed. Unpacking a load before its branch ends would wait for it there. */
@@ -225,4 +228,17 @@ void emit_warp_group(Emitter *e, MlirOperation op) {
     e->warp_start = outer.warp_start;
     e->barrier = outer.barrier;
     e->barrier_threads = outer.barrier_threads;
+}
+
+/* Each half waits at a barrier of its own, at which the other half arrives when it is done. */
+void emit_turn(Emitter *e, MlirOperation op) {
+    const Code *code = &e->code;
+    bool takes = ir_opcode(op) == OP_TAKE_TURN,
+         one_half = ir_int_attr(op, "start") || ir_int_attr(op, "finish");
+    LLVMValueRef half = code_with(code, LLVMUDiv, e->warp_start, e->barrier_threads / 2);
+    Branch branch = code_if(code, one_half ? code_compare(code, LLVMIntEQ, half, !takes) : NULL);
+    e->hooks->join_barrier(
+        code, code_with(code, LLVMAdd, code_with(code, LLVMXor, half, !takes), FIRST_TURN_BARRIER),
+        e->barrier_threads, takes);
+    code_end_if(code, &branch);
 }

@@ -7,6 +7,8 @@
 #include "ir/rewrite.h"
 #include "lowering/hooks.h"
 
+#define FALSE_FACT "a fact that the compiler inferred here, or was promised, is false"
+
 typedef struct Emitter {
     Code code;
     Ir *ir;
@@ -43,6 +45,7 @@ void emit_while(Emitter *e, MlirOperation op);
 void emit_if(Emitter *e, MlirOperation op);
 void emit_warp_group(Emitter *e, MlirOperation op);
 void emit_warp_loop(Emitter *e, MlirOperation op);
+void emit_turn(Emitter *e, MlirOperation op);
 
 void emit_make_range(Emitter *e, MlirOperation op);
 void emit_splat(Emitter *e, MlirOperation op);
@@ -73,8 +76,10 @@ void emit_mma_wait(Emitter *e, MlirOperation op);
 void emit_ring_alloc(Emitter *e, MlirOperation op);
 void emit_ring_acquire(Emitter *e, MlirOperation op);
 void emit_ring_commit(Emitter *e, MlirOperation op);
+void emit_ring_await(Emitter *e, MlirOperation op);
 void emit_ring_wait(Emitter *e, MlirOperation op);
 void emit_ring_release(Emitter *e, MlirOperation op);
+void emit_ring_drain(Emitter *e, MlirOperation op);
 void emit_tensor_map_prefetch(Emitter *e);
 void emit_tensor_load(Emitter *e, MlirOperation op);
 void emit_tensor_store(Emitter *e, MlirOperation op);

@@ -73,8 +73,7 @@ static void check_facts(const Vectors *v) {
         code,
         emit_is_element(v->emitter, &v->layout->shape, &v->layout->threads, v->layout->indices[v->number]),
         holds, code_int(code, 1, 1));
-    emit_assert(code, v->op, holds,
-                "a fact that the compiler inferred, or was promised, about this access is false");
+    emit_assert(code, v->op, holds, FALSE_FACT);
 }
 
 static bool next_vector(Vectors *v) {

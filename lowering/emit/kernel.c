@@ -1,6 +1,7 @@
 /* The kernel's entry, the table from ops to their emitters, and the values that they pass each other. */
 #include "lowering/emit/kernel.h"
 
+#include "lowering/emit/debug.h"
 #include "lowering/emit/elementwise.h"
 #include "lowering/emit/lines.h"
 #include "lowering/emit/threads.h"
@@ -63,6 +64,24 @@ static void emit_map(Emitter *e, MlirOperation op) {
     }
 }
 
+/* Registers that are known to be equal become one, and the work for the others is then dead. */
+static void merge_repeats(Emitter *e, MlirOperation op) {
+    Bits repeats = ir_int_attr(op, "tt.repeats");
+    if (!repeats)
+        return;
+    const Layout *layout = emit_layout(e, ir_result(op, 0));
+    LLVMValueRef *values = emit_values(e, ir_result(op, 0)), holds = NULL;
+    for (int number = 0; number < layout->count; number++) {
+        LLVMValueRef first = emit_element(layout, values, layout->indices[number] & ~repeats);
+        if (e->code.options->check_facts && first != values[number])
+            holds = code_both(&e->code, holds,
+                              LLVMBuildICmp(e->code.builder, LLVMIntEQ, first, values[number], ""));
+        values[number] = first;
+    }
+    if (holds)
+        emit_assert(&e->code, op, holds, FALSE_FACT);
+}
+
 static void emit_arithmetic(Emitter *e, MlirOperation op) {
     int operand_count = ir_operand_count(op), result_count = ir_result_count(op);
     int count = result_count    ? emit_layout(e, ir_result(op, 0))->count
@@ -72,8 +91,10 @@ static void emit_arithmetic(Emitter *e, MlirOperation op) {
     for (int i = 0; i < operand_count + result_count; i++)
         arrays[i] = i < operand_count ? emit_values(e, ir_operand(op, i))
                                       : emit_define(e, ir_result(op, i - operand_count));
-    if (!e->failed && emit_elementwise(&e->code, op, count, arrays, arrays + operand_count))
+    if (!e->failed && emit_elementwise(&e->code, op, count, arrays, arrays + operand_count)) {
+        merge_repeats(e, op);
         return;
+    }
     /* The ops around this one still need values, though the module will be thrown away. */
     e->failed = true;
     for (int i = 0; i < result_count; i++)
@@ -97,8 +118,10 @@ static void emit_grid_query(Emitter *e, MlirOperation op) {
 }
 
 static void emit_barrier_op(Emitter *e, MlirOperation op) {
-    (void)op;
-    emit_barrier(e);
+    if (ir_int_attr(op, "cluster"))
+        e->hooks->cluster_barrier(&e->code);
+    else
+        emit_barrier(e);
 }
 
 /* An op that is not here is elementwise, or has no code of its own: a terminator, or an assumption. */
@@ -108,6 +131,8 @@ static void (*const emitters[OP_COUNT])(Emitter *, MlirOperation) = {
     [OP_IF] = emit_if,
     [OP_WARP_GROUP] = emit_warp_group,
     [OP_WARP_LOOP] = emit_warp_loop,
+    [OP_TAKE_TURN] = emit_turn,
+    [OP_PASS_TURN] = emit_turn,
     [OP_CONSTANT] = emit_constant_op,
     [OP_MAP_ELEMENTS] = emit_map,
     [OP_PROGRAM_ID] = emit_grid_query,
@@ -142,8 +167,10 @@ static void (*const emitters[OP_COUNT])(Emitter *, MlirOperation) = {
     [OP_RING_ALLOC] = emit_ring_alloc,
     [OP_RING_ACQUIRE] = emit_ring_acquire,
     [OP_RING_COMMIT] = emit_ring_commit,
+    [OP_RING_AWAIT] = emit_ring_await,
     [OP_RING_WAIT] = emit_ring_wait,
     [OP_RING_RELEASE] = emit_ring_release,
+    [OP_RING_DRAIN] = emit_ring_drain,
     [OP_TENSOR_LOAD] = emit_tensor_load,
     [OP_TENSOR_STORE] = emit_tensor_store,
     [OP_TENSOR_WAIT] = emit_tensor_wait,

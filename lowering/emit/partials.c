@@ -3,16 +3,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-static Opcode single_op(MlirOperation op) {
-    MlirBlock body = ir_body(op, 0);
-    MlirOperation first = mlirBlockGetFirstOperation(body), yield = ir_terminator(op, 0);
-    if (ir_operand_count(op) != 1 || ir_next(first).ptr != yield.ptr || !ir_has_trait(first, TRAIT_COMMUTES))
-        return OP_NONE;
-    MlirValue x = ir_operand(first, 0), y = ir_operand(first, 1);
-    bool on_arguments = ir_owner(x).ptr == op.ptr && ir_owner(y).ptr == op.ptr && !ir_same(x, y);
-    return on_arguments && ir_same(ir_operand(yield, 0), ir_result(first, 0)) ? ir_opcode(first) : OP_NONE;
-}
-
 static LLVMValueRef identity_of(const Code *code, Opcode opcode, Scalar scalar) {
     int bits = scalar_bits(scalar);
     LLVMTypeRef type = code_type(code, scalar);
@@ -52,7 +42,8 @@ static LLVMValueRef within_axis(const Combiner *c, Bits index, Bits thread_bits)
 }
 
 Combiner combiner_start(Emitter *e, MlirOperation op, bool keep_padding) {
-    Combiner c = {e, op, emit_layout(e, ir_operand(op, 0)), ir_operand_count(op), single_op(op), NULL, NULL};
+    Combiner c = {e,    op,  emit_layout(e, ir_operand(op, 0)), ir_operand_count(op), combiner_opcode(op),
+                  NULL, NULL};
     c.identity = identity_of(&e->code, c.opcode, ir_scalar(ir_operand(op, 0)));
     c.partials = ARENA_NEW(e->ir->arena, Partial, c.layout->count);
     for (int number = 0; number < c.layout->count; number++) {

@@ -18,7 +18,7 @@ typedef struct Combiner {
     MlirOperation op;
     const Layout *layout;
     int width;             /* the number of operands */
-    Opcode opcode;         /* if the region is just that op, and it commutes; else OP_NONE */
+    Opcode opcode;         /* as combiner_opcode gives it */
     LLVMValueRef identity; /* of that op, or NULL */
     Partial *partials;     /* by register; after a step, only those with none of its bits set count */
 } Combiner;

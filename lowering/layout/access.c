@@ -11,8 +11,12 @@ bool is_access(MlirOperation op) {
     return ir_has_trait(op, TRAIT_READS | TRAIT_WRITES) && ir_opcode(op) <= OP_TILE_COPY;
 }
 
+int access_pointer_index(MlirOperation op) {
+    return ir_opcode(op) == OP_TILE_COPY;
+}
+
 MlirValue access_pointer(MlirOperation op) {
-    return ir_operand(op, ir_opcode(op) == OP_TILE_COPY);
+    return ir_operand(op, access_pointer_index(op));
 }
 
 int access_mask_index(MlirOperation op) {

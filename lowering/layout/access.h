@@ -17,6 +17,7 @@ typedef struct Access {
 
 bool is_access(MlirOperation op);
 MlirValue access_pointer(MlirOperation op);
+int access_pointer_index(MlirOperation op);
 /* NO_VALUE if it has none. */
 MlirValue access_mask(MlirOperation op);
 int access_mask_index(MlirOperation op);

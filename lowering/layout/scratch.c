@@ -4,9 +4,10 @@
 #include "lowering/layout/conversion.h"
 #include "lowering/layout/steps.h"
 
+/* The last vector may be partly padding. */
 static int whole_bytes(MlirValue value) {
     Shape shape = ir_shape(value);
-    return (int)shape_elements(&shape) * scalar_bytes(ir_scalar(value));
+    return round_up((int)shape_elements(&shape) * scalar_bytes(ir_scalar(value)), CHUNK_BYTES);
 }
 
 int scratch_bytes(Ir *ir, const Target *target, MlirOperation op) {

@@ -1,6 +1,17 @@
 #include "lowering/layout/steps.h"
 
+#include "ir/rewrite.h"
 #include "lowering/layout/tile.h"
+
+Opcode combiner_opcode(MlirOperation op) {
+    MlirBlock body = ir_body(op, 0);
+    MlirOperation first = mlirBlockGetFirstOperation(body), yield = ir_terminator(op, 0);
+    if (ir_operand_count(op) != 1 || ir_next(first).ptr != yield.ptr || !ir_has_trait(first, TRAIT_COMMUTES))
+        return OP_NONE;
+    MlirValue x = ir_operand(first, 0), y = ir_operand(first, 1);
+    bool on_arguments = ir_owner(x).ptr == op.ptr && ir_owner(y).ptr == op.ptr && !ir_same(x, y);
+    return on_arguments && ir_same(ir_operand(yield, 0), ir_result(first, 0)) ? ir_opcode(first) : OP_NONE;
+}
 
 static StepKind kind_of(const Layout *layout, Bits bit) {
     return bit & layout->registers           ? STEP_REGISTERS

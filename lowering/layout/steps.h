@@ -23,3 +23,5 @@ typedef struct Steps {
 /* The bytes of scratch that each of the op's operands takes for `slots` partial results. */
 int steps_array_bytes(MlirOperation op, int operand, int slots);
 Steps steps_plan(const Layout *layout, MlirOperation op);
+/* If the region of a reduction or a scan is just one op that commutes, that op; else OP_NONE. */
+Opcode combiner_opcode(MlirOperation op);

@@ -27,7 +27,13 @@ typedef struct Tile {
     SharedMap map;
 } Tile;
 
-enum { TILE_MAX_RANK = 3, TILE_ALIGNMENT = 1024, CHUNK_BYTES = 16, MAX_SWIZZLE_BYTES = 128 };
+enum {
+    TILE_MAX_RANK = 3,
+    TILE_ALIGNMENT = 1024,
+    CHUNK_BYTES = 16,
+    MAX_SWIZZLE_BYTES = 128,
+    SWIZZLE_ROWS = 8
+};
 
 /* `reach` is the shape, enlarged by whatever padding readers will touch. No panel is wider than
  * `widest_bytes`. */

@@ -2,6 +2,8 @@
 #include "lowering/nvidia/nvidia.h"
 #include "lowering/nvidia/ptx.h"
 
+enum { BOTH_PROGRAMS = 3 };
+
 static const char *map_operand(Ptx *ptx, int map) {
     const Code *code = ptx->code;
     return ptx_input(ptx, LLVMGetParam(code->function, code->first_tensor_map + map));
@@ -21,10 +23,14 @@ void nvidia_prefetch_tensor_map(const Code *code, int map) {
 
 void nvidia_load_tensor(const Code *code, const TensorCopy *copy, LLVMValueRef barrier) {
     Ptx ptx = ptx_begin(code, NULL, 0, false);
-    ptx_printf(&ptx, "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes [%s], ",
-               copy->rank, ptx_shared_address(&ptx, copy->shared));
+    ptx_printf(&ptx, "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s [%s], ",
+               copy->rank, copy->multicast ? ".multicast::cluster" : "",
+               ptx_shared_address(&ptx, copy->shared));
     ptx_printf(&ptx, "%s, ", box_operand(&ptx, copy));
-    ptx_printf(&ptx, "[%s];", ptx_shared_address(&ptx, barrier));
+    ptx_printf(&ptx, "[%s]", ptx_shared_address(&ptx, barrier));
+    if (copy->multicast)
+        ptx_printf(&ptx, ", %s", ptx_input(&ptx, code_int(code, 16, BOTH_PROGRAMS)));
+    ptx_printf(&ptx, ";");
     ptx_finish(&ptx, NULL);
 }
 
@@ -59,6 +65,23 @@ void nvidia_arrive(const Code *code, LLVMValueRef barrier, LLVMValueRef predicat
         ptx_printf(&ptx, ", %d", expected_bytes);
     ptx_printf(&ptx, ";");
     ptx_finish(&ptx, NULL);
+}
+
+void nvidia_arrive_in_cluster(const Code *code, LLVMValueRef barrier, LLVMValueRef predicate,
+                              LLVMValueRef rank) {
+    Ptx ptx = ptx_begin(code, NULL, 0, false);
+    ptx_printf(&ptx, "{ .reg .b32 there; mapa.shared::cluster.u32 there, %s, ",
+               ptx_shared_address(&ptx, barrier));
+    ptx_printf(&ptx, "%s; ", ptx_input(&ptx, rank));
+    ptx_printf(&ptx, "%smbarrier.arrive.shared::cluster.b64 _, [there]; }", ptx_guard(&ptx, predicate));
+    ptx_finish(&ptx, NULL);
+}
+
+/* All that it has to order is the setting up of barriers, which has a cheaper fence than other writes. */
+void nvidia_cluster_barrier(const Code *code) {
+    ptx_plain(code, "fence.mbarrier_init.release.cluster;");
+    ptx_plain(code, "barrier.cluster.arrive.relaxed.aligned;");
+    ptx_plain(code, "barrier.cluster.wait.aligned;");
 }
 
 void nvidia_await_phase(const Code *code, LLVMValueRef barrier, LLVMValueRef parity) {

@@ -31,6 +31,9 @@ static void declare_kernel(const Code *code, const LaunchPlan *plan) {
     int registers = ir_has_attr(code->ir->kernel, "tt.registers")
                         ? (int)ir_int_attr(code->ir->kernel, "tt.registers")
                         : code->options->max_registers;
+    if (plan->cluster > 1)
+        code_annotate(code, LLVMAttributeFunctionIndex, "nvvm.cluster_dim",
+                      arena_printf(arena, "%d", plan->cluster));
     if (registers)
         code_annotate(code, LLVMAttributeFunctionIndex, "nvvm.maxnreg", arena_printf(arena, "%d", registers));
     for (int i = 0; i < plan->tensor_map_count; i++) {
@@ -62,11 +65,19 @@ static LLVMValueRef program_count(const Code *code, int axis) {
     return special_register(code, "nctaid", axis);
 }
 
-static void barrier(const Code *code, int number, int threads) {
+static void join_barrier(const Code *code, LLVMValueRef number, int threads, bool waits) {
     code_call(code,
-              number ? "llvm.nvvm.barrier.cta.sync.aligned.count" : "llvm.nvvm.barrier.cta.sync.aligned.all",
-              code_void_type(code), number ? 2 : 1,
-              (LLVMValueRef[]){code_i32(code, number), code_i32(code, threads)});
+              waits ? "llvm.nvvm.barrier.cta.sync.aligned.count"
+                    : "llvm.nvvm.barrier.cta.arrive.aligned.count",
+              code_void_type(code), 2, (LLVMValueRef[]){number, code_i32(code, threads)});
+}
+
+static void barrier(const Code *code, int number, int threads) {
+    if (number)
+        join_barrier(code, code_i32(code, number), threads, true);
+    else
+        code_call(code, "llvm.nvvm.barrier.cta.sync.aligned.all", code_void_type(code), 1,
+                  (LLVMValueRef[]){code_i32(code, 0)});
 }
 
 static LLVMValueRef shuffle(const Code *code, LLVMValueRef word, LLVMValueRef lane, bool relative) {
@@ -132,6 +143,7 @@ const TargetHooks nvidia_hooks = {
     .program_id = program_id,
     .program_count = program_count,
     .barrier = barrier,
+    .join_barrier = join_barrier,
     .shuffle = shuffle,
     .reduce_warp = reduce_warp,
     .load = nvidia_load,
@@ -157,6 +169,8 @@ const TargetHooks nvidia_hooks = {
     .wait_tensor_stores = nvidia_wait_tensor_stores,
     .initialize_barrier = nvidia_initialize_barrier,
     .arrive = nvidia_arrive,
+    .arrive_in_cluster = nvidia_arrive_in_cluster,
+    .cluster_barrier = nvidia_cluster_barrier,
     .await_phase = nvidia_await_phase,
     .elect = elect,
     .synchronize_warp = synchronize_warp,

@@ -30,6 +30,9 @@ void nvidia_commit_tensor_stores(const Code *code);
 void nvidia_wait_tensor_stores(const Code *code, bool reads_only);
 void nvidia_initialize_barrier(const Code *code, LLVMValueRef barrier, int arrivals);
 void nvidia_arrive(const Code *code, LLVMValueRef barrier, LLVMValueRef predicate, int expected_bytes);
+void nvidia_arrive_in_cluster(const Code *code, LLVMValueRef barrier, LLVMValueRef predicate,
+                              LLVMValueRef rank);
+void nvidia_cluster_barrier(const Code *code);
 void nvidia_await_phase(const Code *code, LLVMValueRef barrier, LLVMValueRef parity);
 
 void nvidia_multiply(const Code *code, MatrixStep *step);

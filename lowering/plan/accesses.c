@@ -1,4 +1,5 @@
-/* Records on each access how wide it can be, for certain and with luck. */
+/* Records on each access how wide it can be, for certain and with luck, and on arithmetic where its result
+ * repeats. */
 #include "lowering/analysis/facts.h"
 #include "lowering/analysis/forms.h"
 #include "lowering/hooks.h"
@@ -80,11 +81,22 @@ static Access describe(Planner *p, Analyses *analyses, MlirOperation op) {
     return access;
 }
 
+/* A comparison or a quotient can be the same across a run in which its operands differ. */
+static void note_repeats(const FactTable *proven, MlirOperation op) {
+    Bits repeats = facts_constant_bits(facts_of(proven, ir_result(op, 0))), obvious = ~0U;
+    for (int i = 0; i < ir_operand_count(op); i++)
+        obvious &= facts_constant_bits(facts_of(proven, ir_operand(op, i)));
+    if (repeats & ~obvious)
+        ir_set_int_attr(op, "tt.repeats", repeats);
+}
+
 void plan_accesses(Planner *p) {
     Analyses analyses = {.hoped = facts_hope(p->ir), .forms = {.ir = p->ir, .forms.arena = p->ir->arena}};
     analyses.proven = facts_prove(&analyses.hoped);
     OpList ops = ir_collect(p->ir, p->ir->kernel, OP_NONE);
     VEC_EACH(op, &ops) {
+        if (ir_has_trait(*op, TRAIT_ELEMENTWISE) && ir_result_count(*op) == 1)
+            note_repeats(&analyses.proven, *op);
         if (!is_access(*op))
             continue;
         Access access = describe(p, &analyses, *op);

@@ -12,6 +12,7 @@ typedef struct Touch {
     bool writes;
     bool adds;       /* an atomic sum whose result is unused, so that the order among such does not matter */
     MlirValue owned; /* pointers of which each is one thread's alone, or NO_VALUE */
+    MlirOperation scope; /* the innermost loop that it is made in, or the kernel; null if it may be any */
 } Touch;
 
 typedef struct Pending {
@@ -27,29 +28,56 @@ static bool conflict(const Touch *a, const Touch *b) {
 
 static bool covers(const Touch *a, const Touch *b) {
     return a->begin <= b->begin && a->end >= b->end && !(b->roots & ~a->roots) && a->writes >= b->writes &&
-           a->adds <= b->adds && (!a->owned.ptr || ir_same(a->owned, b->owned));
+           a->adds <= b->adds && (!a->owned.ptr || ir_same(a->owned, b->owned)) &&
+           (!a->scope.ptr || a->scope.ptr == b->scope.ptr);
 }
 
 /* Returns whether the touch is news. */
-static bool record(Pending *pending, Touch touch) {
+static bool include(Pending *pending, Touch touch) {
     for (int i = 0; i < pending->count; i++)
         if (covers(&pending->touches[i], &touch))
             return false;
     if (pending->count == MAX_PENDING) {
         pending->count = 0;
-        touch = (Touch){0, INT64_MAX, UINT64_MAX, true, false, NO_VALUE};
+        touch = (Touch){.end = INT64_MAX, .roots = UINT64_MAX, .writes = true};
     }
     pending->touches[pending->count++] = touch;
     return true;
 }
 
+static void record(const Ir *ir, MlirOperation op, Pending *pending, Touch touch) {
+    touch.scope = ir_loop_depth(op) ? ir_enclosing_loop(op) : ir->kernel;
+    include(pending, touch);
+}
+
+static bool is_outside(const Touch *touch, MlirOperation loop) {
+    return touch->scope.ptr && !ir_is_inside(touch->scope, loop);
+}
+
+static void forget_outside(Pending *pending, MlirOperation loop) {
+    for (int i = pending->count - 1; i >= 0; i--)
+        if (is_outside(&pending->touches[i], loop))
+            pending->touches[i] = pending->touches[--pending->count];
+}
+
+/* A touch from before a loop needs one barrier before that loop, not one in every pass. */
 static void order_before(Ir *ir, MlirOperation op, Pending *pending, const Touch *touch) {
     for (int i = 0; i < pending->count; i++) {
         if (!conflict(&pending->touches[i], touch))
             continue;
-        IrBuilder b = ir_before(ir, op);
-        ir_emit_effect(&b, OP_BARRIER, 0, NULL);
-        pending->count = 0;
+        MlirOperation place = op;
+        while (ir_enclosing_loop(place).ptr && is_outside(&pending->touches[i], ir_enclosing_loop(place)))
+            place = ir_enclosing_loop(place);
+        IrBuilder b = ir_before(ir, place);
+        if (!ir_int_attr(place, "after_barrier"))
+            ir_emit_effect(&b, OP_BARRIER, 0, NULL);
+        if (place.ptr == op.ptr) {
+            pending->count = 0;
+        } else {
+            ir_set_int_attr(place, "after_barrier", true);
+            forget_outside(pending, place);
+            i = -1;
+        }
     }
 }
 
@@ -79,7 +107,7 @@ static void visit_access(Planner *p, MlirOperation op, Pending *pending) {
     order_before(p->ir, op, pending, &before);
     if (access_acquires(op))
         touch = (Touch){.roots = UINT64_MAX, .writes = true};
-    record(pending, touch);
+    record(p->ir, op, pending, touch);
 }
 
 /* What an op does to the tiles and rings among its operands. */
@@ -100,17 +128,17 @@ static const SharedRole shared_roles[OP_COUNT] = {
 
 static void visit_shared(Planner *p, MlirOperation op, Pending *pending) {
     SharedRole role = shared_roles[ir_opcode(op)];
+    VEC(Touch) touches = {0};
     for (int i = 0; i < ir_operand_count(op); i++) {
         MlirOperation home = is_shared(p->ir, ir_operand(op, i)) ? tile_home(ir_operand(op, i)) : NO_OP;
         /* A ring of tensor copies has barriers of its own. */
-        if (!home.ptr || (role.writes && ir_int_attr(home, "tensor_copies")))
-            continue;
-        Touch touch = shared_touch(home, role.writes);
-        if (role.starts)
-            order_before(p->ir, op, pending, &touch);
-        if (role.ends)
-            record(pending, touch);
+        if (home.ptr && !(role.writes && ir_int_attr(home, "tensor_copies")))
+            VEC_PUSH(p->ir->arena, &touches, shared_touch(home, role.writes));
     }
+    for (int i = 0; role.starts && i < touches.count; i++)
+        order_before(p->ir, op, pending, &touches.items[i]);
+    for (int i = 0; role.ends && i < touches.count; i++)
+        record(p->ir, op, pending, touches.items[i]);
 }
 
 static bool merge(Pending *into, const Pending *from, MlirOperation loop) {
@@ -120,7 +148,7 @@ static bool merge(Pending *into, const Pending *from, MlirOperation loop) {
         /* In the next pass, the same value is other addresses. */
         if (loop.ptr && touch.owned.ptr && ir_defined_inside(touch.owned, loop))
             touch.owned = NO_VALUE;
-        grew |= record(into, touch);
+        grew |= include(into, touch);
     }
     return grew;
 }
@@ -135,6 +163,8 @@ static void visit_loop(Planner *p, MlirOperation loop, Pending *pending) {
             visit_block(p, ir_body(loop, 1), &state);
         }
     } while (merge(&entry, &state, loop));
+    if (ir_int_attr(loop, "after_barrier"))
+        forget_outside(pending, loop);
 }
 
 static void visit_branch(Planner *p, MlirOperation op, Pending *pending) {
@@ -162,7 +192,8 @@ static void visit(Planner *p, MlirOperation op, Pending *pending) {
     if (ir_has_attr(op, "bytes")) {
         Touch scratch = shared_touch(op, true);
         order_before(p->ir, op, pending, &scratch);
-        *pending = (Pending){1, {shared_touch(op, false)}};
+        pending->count = 0;
+        record(p->ir, op, pending, shared_touch(op, false));
     }
 }
 

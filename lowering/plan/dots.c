@@ -238,6 +238,25 @@ static MlirValue plan_dot(DotPlanner *d, MlirOperation dot) {
     return ir_result(wait, 0);
 }
 
+/* An asynchronous instruction reads an 8- or 32-bit right operand only along k, but takes its left one from
+ * registers, where any order can be loaded. So a right operand that arrives the other way swaps sides. */
+static void swap_sides(const Planner *p, MlirOperation dot) {
+    const MatrixInstruction *instruction = choose_instruction(p, dot);
+    MlirValue left = ir_operand(dot, MATRIX_A), right = ir_operand(dot, MATRIX_B);
+    if (!instruction || !instruction->widest_n || scalar_bytes(ir_scalar(right)) == 2 || !is_loaded(left) ||
+        !is_loaded(right) || arriving_axis(left) != 1 || arriving_axis(right) != 1 ||
+        ir_shape(right).extents[1] % (instruction->m << GROUP_WARP_BITS))
+        return;
+    static const int order[] = {1, 0};
+    IrBuilder b = ir_before(p->ir, dot);
+    MlirValue operands[] = {right, left, ir_operand(dot, MATRIX_C)};
+    for (int i = 0; i < COUNT_OF(operands); i++)
+        operands[i] = ir_trans(&b, operands[i], order);
+    MlirOperation swapped = ir_emit_op(&b, OP_DOT, ir_type(operands[MATRIX_C]), COUNT_OF(operands), operands);
+    ir_copy_attrs(swapped, dot);
+    ir_replace(dot, ir_trans(&b, ir_result(swapped, 0), order));
+}
+
 void plan_dots(Planner *p) {
     DotPlanner d = {p, {.arena = p->ir->arena}, {.arena = p->ir->arena}};
     OpList dots = ir_collect(p->ir, p->ir->kernel, OP_DOT);
@@ -247,6 +266,9 @@ void plan_dots(Planner *p) {
         absorb_addition(p->ir, *dot);
         widen_sum(p, *dot);
     }
+    dots = ir_collect(p->ir, p->ir->kernel, OP_DOT);
+    VEC_EACH(dot, &dots)
+        swap_sides(p, *dot);
     mark_chains(&d);
     dots = ir_collect(p->ir, p->ir->kernel, OP_DOT);
     VEC_EACH(dot, &dots)

@@ -21,14 +21,17 @@ typedef struct Planner {
 
 void plan_inductions(Planner *p);
 void plan_dividends(Planner *p);
+void plan_scaled_extremes(Planner *p);
 void plan_accesses(Planner *p);
 void plan_dots(Planner *p);
 void plan_tensor_loads(Planner *p);
 void plan_persistence(Planner *p);
 void plan_tensor_stores(Planner *p);
 void plan_warp_roles(Planner *p);
+void plan_overlap(Planner *p);
 void plan_pipelines(Planner *p);
 void plan_prefetches(Planner *p);
+void plan_strides(Planner *p);
 void plan_versions(Planner *p);
 void plan_buffers(Planner *p);
 void plan_layouts(Planner *p);

@@ -2,9 +2,12 @@
  * result. So one resident program runs many of the grid's in a loop, and its producer runs ahead from each
  * into the next. */
 #include "lowering/analysis/guard.h"
+#include "lowering/layout/matrix.h"
 #include "lowering/plan/passes.h"
 
 #include <sys/param.h>
+
+enum { SECTOR_BYTES = 32 };
 
 static MlirValue grid_query(IrBuilder *b, Opcode opcode, int axis, bool resident) {
     MlirOperation op = ir_emit_op(b, opcode, ir_scalar_type(b->ir->context, SCALAR_I32), 0, NULL);
@@ -46,7 +49,7 @@ static bool can_persist(Planner *p, Guard *guard) {
     return 2 * ring_bytes > p->target->max_shared_bytes;
 }
 
-static void wrap_in_loop(Planner *p) {
+static MlirOperation wrap_in_loop(Planner *p) {
     MlirBlock body = ir_body(p->ir->kernel, 0);
     MlirOperation end = ir_terminator(p->ir->kernel, 0);
     OpList ids = ir_collect(p->ir, p->ir->kernel, OP_PROGRAM_ID), work = {0};
@@ -71,6 +74,79 @@ static void wrap_in_loop(Planner *p) {
     ir_emit_effect(&b, OP_YIELD, 0, NULL);
     VEC_EACH(id, &ids)
         ir_replace(*id, coordinates[ir_int_attr(*id, "axis")]);
+    return loop;
+}
+
+/* The value as it is in the partner's program. It is arithmetic on the program's number, and on what both
+ * share. */
+static MlirValue for_partner(IrBuilder *b, MlirOperation loop, MlirValue value, Table *map) {
+    MlirOperation op = ir_definer(value);
+    if (op.ptr && ir_is_inside(op, loop) && !table_get(map, value.ptr)) {
+        for (int i = 0; i < ir_operand_count(op); i++)
+            for_partner(b, loop, ir_operand(op, i), map);
+        ir_clone(b, op, map);
+    }
+    return ir_mapped(map, value);
+}
+
+static void share_tile(Planner *p, MlirOperation loop, MlirOperation load, MlirValue partner,
+                       MlirValue paired) {
+    const Tile *tile = tile_of(p->ir, ir_operand(load, 1));
+    uint32_t *rows = &p->plan->tensor_maps[ir_int_attr(load, "map")].box[1];
+    if (tile->panels % 2 && *rows % (2 * SWIZZLE_ROWS))
+        return;
+    *rows /= tile->panels % 2 ? 2 : 1;
+    IrBuilder b = ir_before(p->ir, load);
+    Table map = {.arena = p->ir->arena};
+    ir_map(&map, ir_argument(ir_body(loop, 0), 0), partner);
+    MlirValue shared = paired;
+    for (int i = 2; i < ir_operand_count(load); i++) {
+        MlirValue theirs = for_partner(&b, loop, ir_operand(load, i), &map);
+        shared = ir_binary(&b, OP_ANDI, shared, ir_cmpi(&b, CMP_EQ, ir_operand(load, i), theirs));
+    }
+    ir_append_operand(p->ir, load, shared);
+}
+
+/* Neighbouring programs often want the same tile. Run as a cluster, they find that out from each other's
+ * addresses, and fetch it from the L2 cache once. Neither may end while the other can still release its
+ * stages. */
+static void pair_up(Planner *p, MlirOperation loop) {
+    MlirValue own = ir_argument(ir_body(loop, 0), 0);
+    IrBuilder b = ir_after_value(p->ir, own);
+    MlirValue partner = ir_binary(&b, OP_XORI, own, ir_i32(&b, 1)),
+              paired = ir_cmpi(&b, CMP_SLT, partner, ir_operand(loop, 1));
+    b = ir_after(p->ir, loop);
+    OpList ops = ir_collect(p->ir, p->ir->kernel, OP_NONE);
+    VEC_EACH(op, &ops) {
+        if (ir_opcode(*op) == OP_TENSOR_LOAD)
+            share_tile(p, loop, *op, partner, paired);
+        else if (ir_opcode(*op) == OP_RING_RELEASE)
+            ir_append_operand(p->ir, *op, paired);
+        else if (ir_opcode(*op) == OP_RING_ALLOC)
+            ir_emit_effect(&b, OP_RING_DRAIN, 1, (MlirValue[]){ir_result(*op, 0)});
+    }
+    p->plan->cluster = 2;
+}
+
+/* The power of two that the node's value was measured to be a multiple of, as far as a sector's size. */
+static int64_t known_multiple(const Planner *p, int index) {
+    const PlanNode *node = &p->plan->nodes[index];
+    if (node->op == PLAN_MULTIPLY)
+        return MIN(SECTOR_BYTES, known_multiple(p, node->left) * known_multiple(p, node->right));
+    return node->op == PLAN_ARGUMENT   ? p->ir->params.items[node->value].divisibility
+           : node->op == PLAN_CONSTANT ? (int)bits_lowest(node->value | SECTOR_BYTES)
+                                       : 1;
+}
+
+/* Keeping in step with a partner costs a little, which a lone warp group and tf32's short passes cannot hide.
+ * It is repaid many times over where rows do not start on a sector, since the engine then fetches more than
+ * it needs. */
+static bool gains_from_pairs(const Planner *p) {
+    const TensorMapRecipe *maps = p->plan->tensor_maps;
+    for (int i = 0; i < p->plan->tensor_map_count; i++)
+        if (known_multiple(p, maps[i].stride_nodes[1]) < SECTOR_BYTES)
+            return true;
+    return p->threads.warps > GROUP_WARP_BITS && maps[0].element_bytes < 4;
 }
 
 void plan_persistence(Planner *p) {
@@ -84,7 +160,9 @@ void plan_persistence(Planner *p) {
         guard_undo(&guard, mark);
         return;
     }
-    wrap_in_loop(p);
+    MlirOperation loop = wrap_in_loop(p);
+    if (gains_from_pairs(p))
+        pair_up(p, loop);
     p->plan->persistent = true;
     p->dearest_luxury = MAX(p->dearest_luxury, LUXURY_PERSISTENCE);
 }

@@ -11,19 +11,13 @@
 /* An edge copy moves this many elements a thread at a time, in a loop. Unrolled, it would take the registers
  * that the accumulators around it need. */
 enum { EDGE_COPY_BITS = 3 };
+enum { MANY_INSTRUCTIONS = 8 };
 
 typedef struct Versioner {
     Planner *planner;
     FormTable forms;
     FreeValues free_values;
 } Versioner;
-
-static MlirValue strided_pointers(IrBuilder *b, const Form *form, MlirValue original, int axis) {
-    MlirValue operands[1 + FORM_MAX_RANK] = {form->base};
-    for (int i = 0; i < form->shape.rank; i++)
-        operands[1 + i] = i == axis ? ir_i64(b, 1) : form->strides[i];
-    return ir_emit(b, OP_STRIDED_PTR, ir_type(original), 1 + form->shape.rank, operands);
-}
 
 static void finish_branch(IrBuilder *b, MlirOperation access) {
     MlirValue result = ir_result_count(access) ? ir_result(access, 0) : NO_VALUE;
@@ -52,46 +46,76 @@ static void build_edge(Versioner *v, IrBuilder *b, MlirOperation op) {
     finish_branch(b, edge);
 }
 
-/* Returns whether the op has been replaced. */
-static bool version(Versioner *v, MlirOperation op) {
-    Ir *ir = v->planner->ir;
+/* What the interior version may take for granted, and the test that it may. */
+typedef struct Interior {
+    int width;
+    bool keeps_mask;
+    Form pointers; /* with no base, if the original ones serve */
+    MlirValue test;
+} Interior;
+
+static bool is_worth_it(MlirOperation op, const Layout *layout, int width) {
+    /* In a loop, many narrow accesses gain enough just from losing their masks. */
+    bool many = access_mask(op).ptr && ir_opcode(op) != OP_TILE_COPY && ir_loop_depth(op) &&
+                layout->count / width >= MANY_INSTRUCTIONS &&
+                width * ir_pointee_bytes(access_pointer(op)) < CHUNK_BYTES;
+    return width > access_of(op).mask_run || many;
+}
+
+/* It has no test if there is to be no such version. */
+static Interior find_interior(Versioner *v, IrBuilder *b, MlirOperation op) {
     Access access = access_of(op);
     MlirValue pointer = access_pointer(op), mask = access_mask(op);
-    int width = layout_run(access_best_layout(ir, op, v->planner->threads), access.first, access.hoped);
-    if (width <= access.mask_run)
-        return false;
-
+    const Layout *layout = access_best_layout(b->ir, op, v->planner->threads);
+    Interior interior = {.width = layout_run(layout, access.first, access.hoped)};
+    if (!is_worth_it(op, layout, interior.width))
+        return interior;
     Shape shape = ir_shape(pointer);
     int axis = index_axis_of(&shape, access.first);
-    bool along_axis = index_coordinate(&shape, access.first, axis) == 1 && width <= shape.extents[axis];
+    bool along_axis =
+        index_coordinate(&shape, access.first, axis) == 1 && interior.width <= shape.extents[axis];
+    bool proven = access.vector >= interior.width;
     const Form *form = along_axis ? form_of(&v->forms, pointer) : NULL;
-    if (!form && access.vector < width)
-        return false;
-    IrBuilder b = ir_before(ir, op);
-    bool keeps_mask = mask.ptr && access.mask_hoped && along_axis;
-    MlirValue test = !mask.ptr    ? ir_bool(&b, true)
-                     : keeps_mask ? form_test_runs(&v->forms, &b, mask, axis, width)
-                                  : form_test_all(&v->forms, &b, mask);
-    if (!test.ptr)
-        return false;
-    if (form)
-        test = ir_binary(&b, OP_ANDI, test,
-                         access.vector < width ? form_test_vectors(&b, form, axis, width) : form->holds);
+    if (!form && !proven)
+        return interior;
+    interior.keeps_mask = mask.ptr && access.mask_hoped && along_axis && interior.width > access.mask_run;
+    interior.test = !mask.ptr             ? ir_bool(b, true)
+                    : interior.keeps_mask ? form_test_runs(&v->forms, b, mask, axis, interior.width)
+                                          : form_test_all(&v->forms, b, mask);
+    if (!form || !interior.test.ptr)
+        return interior;
+    interior.test = ir_binary(b, OP_ANDI, interior.test,
+                              proven ? form->holds : form_test_vectors(b, form, axis, interior.width));
+    interior.pointers = *form;
+    if (!proven)
+        interior.pointers.strides[axis] = ir_i64(b, 1);
+    return interior;
+}
 
+static void build_interior(IrBuilder *b, MlirOperation op, const Interior *interior) {
+    Table map = {.arena = b->ir->arena};
+    if (interior->pointers.base.ptr)
+        ir_map(&map, access_pointer(op), form_build_pointers(b, &interior->pointers));
+    MlirOperation wide = ir_clone(b, op, &map);
+    if (access_mask(op).ptr && !interior->keeps_mask)
+        mlirOperationSetOperands(wide, access_mask_index(wide), ir_operands(b->ir, wide).items);
+    Access access = access_of(op);
+    access.vector = access.mask_run = interior->width;
+    access_record(wide, &access);
+    finish_branch(b, wide);
+}
+
+/* Returns whether the op has been replaced. */
+static bool version(Versioner *v, MlirOperation op) {
+    IrBuilder b = ir_before(v->planner->ir, op);
+    Interior plan = find_interior(v, &b, op);
+    if (!plan.test.ptr)
+        return false;
     IrBuilder interior = ir_at_end(&b, ir_new_block(&b, 0, NULL)),
               edge = ir_at_end(&b, ir_new_block(&b, 0, NULL));
-    Table map = {.arena = ir->arena};
-    if (form)
-        ir_map(&map, pointer, strided_pointers(&interior, form, pointer, axis));
-    MlirOperation wide = ir_clone(&interior, op, &map);
-    if (mask.ptr && !keeps_mask)
-        mlirOperationSetOperands(wide, access_mask_index(wide), ir_operands(ir, wide).items);
-    access.vector = access.mask_run = width;
-    access_record(wide, &access);
-    finish_branch(&interior, wide);
+    build_interior(&interior, op, &plan);
     build_edge(v, &edge, op);
-
-    MlirOperation branch = ir_if(&b, test, interior.block, edge.block);
+    MlirOperation branch = ir_if(&b, plan.test, interior.block, edge.block);
     ir_set_int_attr(branch, "likely", true);
     if (ir_result_count(op))
         mlirValueReplaceAllUsesOfWith(ir_result(op, 0), ir_result(branch, 0));

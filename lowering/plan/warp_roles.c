@@ -11,7 +11,7 @@ enum {
     GROUP_WARPS = 1 << GROUP_WARP_BITS,
     EVEN_REGISTERS = 168,
     PRODUCER_REGISTERS = 24,
-    CONSUMER_REGISTERS = 240
+    PAIRED_PRODUCER_REGISTERS = 40
 };
 enum { MANY_SUMS = 96 };
 
@@ -20,7 +20,8 @@ static bool belongs_to_its_group(MlirOperation op) {
     MlirOperation group = op;
     while (group.ptr && ir_opcode(group) != OP_WARP_GROUP)
         group = ir_parent(group);
-    bool produces = opcode == OP_RING_ACQUIRE || opcode == OP_TENSOR_LOAD || opcode == OP_RING_COMMIT;
+    bool produces = opcode == OP_RING_ACQUIRE || opcode == OP_TENSOR_LOAD || opcode == OP_RING_COMMIT ||
+                    opcode == OP_RING_DRAIN;
     return !group.ptr || produces == ir_int_attr(group, "single_thread");
 }
 
@@ -69,7 +70,7 @@ void plan_warp_roles(Planner *p) {
         if (op.ptr != end.ptr && ir_opcode(op) != OP_RING_ALLOC)
             ir_move(op, &inside);
     ir_emit_effect(&inside, OP_SCALAR_YIELD, 0, NULL);
-    ir_emit_effect(&b, OP_BARRIER, 0, NULL);
+    ir_set_int_attr(ir_emit_effect(&b, OP_BARRIER, 0, NULL), "cluster", p->plan->cluster > 1);
     MlirOperation consumers =
         ir_create(&b, &(OpSpec){.opcode = OP_WARP_GROUP, .blocks = &inside.block, .block_count = 1});
     b = ir_before(ir, consumers);
@@ -82,8 +83,10 @@ void plan_warp_roles(Planner *p) {
     p->plan->threads += producer_warps * p->target->warp_size;
     if (moves_registers) {
         ir_set_int_attr(ir->kernel, "tt.registers", EVEN_REGISTERS);
-        ir_set_int_attr(producer, "registers", PRODUCER_REGISTERS);
-        ir_set_int_attr(consumers, "registers", CONSUMER_REGISTERS);
+        /* In a pair, the producer works out its partner's addresses too. */
+        int producer_registers = p->plan->cluster > 1 ? PAIRED_PRODUCER_REGISTERS : PRODUCER_REGISTERS;
+        ir_set_int_attr(producer, "registers", producer_registers);
+        ir_set_int_attr(consumers, "registers", (3 * EVEN_REGISTERS - producer_registers) / 2);
         ir_set_int_attr(consumers, "gains_registers", true);
     }
     await_stores(ir, consumers);

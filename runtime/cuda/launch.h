@@ -27,10 +27,13 @@ static inline CUresult encode_tensor_map(const Driver *driver, const TensorMapSp
                                    [64] = CU_TENSOR_MAP_SWIZZLE_64B,
                                    [128] = CU_TENSOR_MAP_SWIZZLE_128B};
     static const uint32_t steps[TENSOR_MAP_MAX_RANK] = {1, 1, 1, 1, 1};
+    /* Fetching pairs of lines makes better use of DRAM, unless the rows straddle them. */
+    int promotion = (spec->address | spec->stride_bytes[1]) % 256 ? CU_TENSOR_MAP_L2_PROMOTION_L2_128B
+                                                                  : CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
     return driver->cuTensorMapEncodeTiled(
         out_map, types[spec->element_bytes], spec->rank, (void *)spec->address, spec->extents,
         spec->stride_bytes + 1, spec->box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-        swizzles[spec->swizzle_bytes], CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+        swizzles[spec->swizzle_bytes], promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
 /* `out_call` names the call that the result is from. */
