@@ -1,0 +1,64 @@
+"""Accesses are as wide as they can be, and keep their order."""
+
+import numpy as np
+import pytest
+
+
+@pytest.mark.parametrize(("n", "versions"), [(4096, False), (4104, False), (4099, True), (5, True)])
+def test_any_length_gets_full_vectors(launch, n, versions):
+    x = np.arange(n).astype(np.float16)
+    outcome = launch("accesses.tk", "copy", (5,), x=x, out=np.zeros_like(x), n=n, B=1024)
+    np.testing.assert_array_equal(outcome.arrays["out"], x)
+    assert "ld.global.v4.b32" in outcome.llvm_ir and "st.global.v4.b32" in outcome.llvm_ir
+    assert ("likely" in outcome.layout_ir) == versions
+
+
+@pytest.mark.parametrize("start", [32, -32])
+def test_a_negative_dividend_fails_the_guard(launch, start):
+    x = np.arange(96, dtype=np.float32)
+    outcome = launch(
+        "accesses.tk", "rotate", (1,), x=x, out=np.zeros(512, np.float32), start=start, n=48, B=512
+    )
+    np.testing.assert_array_equal(outcome.arrays["out"], 48 + np.fmod(start + np.arange(512), 48))
+    assert "ld.global.v4.b32" in outcome.llvm_ir and outcome.used_general_variant == (start < 0)
+
+
+def test_threads_wait_for_each_other_in_one_array(launch):
+    x = np.arange(1024, dtype=np.int32) ** 2
+    outcome = launch("accesses.tk", "reverse_in_place", (1,), x=x, passes=3, B=1024)
+    for _ in range(3):
+        x = x[::-1] + np.arange(1024)
+    np.testing.assert_array_equal(outcome.arrays["x"], x)
+
+
+def test_a_thread_needs_no_barrier_for_its_own_elements(launch):
+    outcome = launch("accesses.tk", "double_in_place", (1,), x=np.arange(1024, dtype=np.int32), B=1024)
+    np.testing.assert_array_equal(outcome.arrays["x"], 2 * np.arange(1024))
+    assert "tt.barrier" not in outcome.layout_ir
+
+
+@pytest.mark.parametrize("rows", [0, 100, 1000])
+def test_a_loop_with_no_product_loads_ahead(launch, rows):
+    x = np.random.default_rng(rows).integers(-9, 9, (1000, 32)).astype(np.float32)
+    outcome = launch(
+        "accesses.tk", "column_sums", (1,), x=x, out=np.ones(32, np.float32), rows=rows, R=128, C=32
+    )
+    np.testing.assert_array_equal(outcome.arrays["out"], x[:rows].sum(0))
+    assert "tt.tile_copy" in outcome.layout_ir
+
+
+@pytest.mark.parametrize("stride", [-1, 0, 1, 2])
+def test_an_interior_version_keeps_its_stride(launch, stride):
+    n = 2501
+    x = np.arange(6 * n).astype(np.int16)
+    outcome = launch(
+        "accesses.tk", "strided_sums", (1,), x=x, out=np.zeros(1024, np.int32), n=n, STRIDE=stride, B=1024
+    )
+    expected = np.pad(x[3 * n + np.arange(n) * stride], (0, 3 * 1024 - n)).reshape(3, 1024).sum(0)
+    np.testing.assert_array_equal(outcome.arrays["out"], expected)
+
+
+def test_scratch_has_room_for_its_last_vector(launch):
+    x = np.arange(131, dtype=np.int32)
+    outcome = launch("accesses.tk", "odd_total", (1,), "--num-warps=1", x=x, out=np.zeros(1, np.int32))
+    assert outcome.arrays["out"][0] == x[:129].sum() + x[1:130].sum() + x[2:].sum()

@@ -1,0 +1,129 @@
+"""Each way of feeding the tensor cores is taken where it should be, and gives the exact product."""
+
+import numpy as np
+import pytest
+
+from caselib import cdiv
+
+RNG = np.random.default_rng(5)
+
+
+def integers(*shape, dtype=np.float16):
+    return RNG.integers(-3, 4, shape).astype(dtype)
+
+
+def multiply(launch, size, tile, *options, dtype=np.float16, a_by_columns=False, b_by_columns=False):
+    (m, n, k), (bm, bn, bk) = size, tile
+    a, b = integers(m, k, dtype=dtype), integers(k, n, dtype=dtype)
+    outcome = launch(
+        *("products.tk", "masked", (cdiv(m, bm), cdiv(n, bn)), *options),
+        **dict(a=a.T if a_by_columns else a, b=b.T if b_by_columns else b, c=np.full((m, n), 99, dtype)),
+        **dict(M=m, N=n, K=k, BM=bm, BN=bn, BK=bk),
+        **(dict(a_m=1, a_k=m) if a_by_columns else dict(a_m=k, a_k=1)),
+        **(dict(b_k=1, b_n=k) if b_by_columns else dict(b_k=n, b_n=1)),
+    )
+    np.testing.assert_array_equal(outcome.arrays["c"], a.astype(np.float32) @ b.astype(np.float32))
+    return outcome
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@pytest.mark.parametrize("a_by_columns", [False, True])
+@pytest.mark.parametrize("b_by_columns", [False, True])
+def test_ragged_edges_use_the_copy_engine(launch, dtype, a_by_columns, b_by_columns):
+    orders = dict(a_by_columns=a_by_columns, b_by_columns=b_by_columns)
+    outcome = multiply(launch, (72, 136, 104), (64, 128, 32), dtype=dtype, **orders)
+    assert "tt.tensor_load" in outcome.layout_ir and "wgmma" in outcome.layout_ir
+    assert not outcome.used_general_variant
+
+
+def test_a_large_tile_is_persistent_and_stored_by_the_engine(launch):
+    outcome = multiply(launch, (264, 520, 136), (128, 256, 64), "--num-warps=8")
+    assert "resident" in outcome.layout_ir and "tt.tensor_store" in outcome.layout_ir
+    assert "setmaxnreg" in outcome.llvm_ir and "multicast" in outcome.llvm_ir
+
+
+def test_the_engine_s_store_is_given_up_before_a_stage(launch):
+    outcome = multiply(launch, (136, 264, 136), (128, 256, 64), "--num-warps=8", "--num-stages=4")
+    assert "stages = 4" in outcome.layout_ir and "tt.tensor_store" not in outcome.layout_ir
+    assert "warning" not in outcome.messages
+
+
+def test_stages_that_do_not_fit_are_dropped_with_a_warning(launch):
+    outcome = multiply(launch, (128, 256, 136), (128, 256, 64), "--num-warps=8", "--num-stages=7")
+    assert "7 stages do not fit" in outcome.messages and "using 4" in outcome.messages
+
+
+def test_a_tile_of_176_columns_is_one_instruction(launch):
+    outcome = multiply(launch, (128, 200, 64), (128, 176, 32), "--num-warps=8", b_by_columns=True)
+    assert "m64n176k16" in outcome.llvm_ir
+
+
+@pytest.mark.parametrize(("k", "instruction"), [(100, "cp.async.ca"), (99, "ld.global.b16")])
+def test_rows_that_are_not_aligned_are_still_pipelined(launch, k, instruction):
+    outcome = multiply(launch, (70, 64, k), (64, 64, 32))
+    assert "tt.tile_copy" in outcome.layout_ir and instruction in outcome.llvm_ir
+
+
+def test_an_empty_sum_fails_the_guard_and_gives_zeros(launch):
+    arguments = dict(a=integers(16), b=integers(16), c=np.ones((64, 64), np.float32), M=64, N=64, K=0)
+    outcome = launch("products.tk", "wrapped", (1, 1), **arguments, KEEP_OVERHANG=False, B=64)
+    assert outcome.used_general_variant and not outcome.arrays["c"].any()
+
+
+@pytest.mark.parametrize("keep_overhang", [False, True])
+def test_wrapped_rows_become_zeros_only_if_nobody_sees_them(launch, keep_overhang):
+    a, b = integers(80, 96), integers(96, 112)
+    arguments = dict(a=a, b=b, c=np.zeros((128, 112), np.float32), M=80, N=112, K=96)
+    outcome = launch("products.tk", "wrapped", (2, 2), **arguments, KEEP_OVERHANG=keep_overhang, B=64)
+    expected = np.resize(a.astype(np.float32) @ b, (128, 112))
+    expected[128 if keep_overhang else 80 :] = 0
+    np.testing.assert_array_equal(outcome.arrays["c"], expected)
+    assert ("tt.tensor_load" in outcome.layout_ir) != keep_overhang
+    assert not outcome.used_general_variant
+
+
+@pytest.mark.parametrize("shift", [5, -5])
+def test_rows_before_the_first_fail_the_guard(launch, shift):
+    a, b = integers(3, 100, 128), integers(128, 64)
+    arguments = dict(a=a, b=b, c=np.zeros((2, 128, 64), np.float32), shift=shift, M=100, K=128)
+    outcome = launch("products.tk", "shifted", (2, 2), **arguments, B=64)
+    products = np.pad(a.reshape(-1, 128).astype(np.float32) @ b, ((0, 64), (0, 0)))
+    for batch in range(2):
+        rows = shift * batch + np.arange(128)
+        expected = products[100 * (batch + 1) + rows] * (rows < 100)[:, None]
+        np.testing.assert_array_equal(outcome.arrays["c"][batch], expected)
+    assert "tt.tensor_load" in outcome.layout_ir and outcome.used_general_variant == (shift < 0)
+
+
+def test_loads_do_not_pass_stores_through_the_same_pointer(launch):
+    x, b = np.zeros((4, 64, 64), np.float16), np.eye(64, dtype=np.float16)[RNG.permutation(64)]
+    x[0] = integers(64, 64)
+    outcome = launch("products.tk", "powers", (1,), x=x, b=b, steps=3, B=64)
+    for step in range(3):
+        x[step + 1] = (x[step] @ b).T
+    np.testing.assert_array_equal(outcome.arrays["x"], x)
+
+
+@pytest.mark.parametrize(
+    ("length", "causal", "tile", "warps"),
+    [(40, False, 64, 4), (200, True, 64, 4), (300, False, 128, 8), (300, True, 128, 8)],
+)
+def test_attention_overlaps_its_products(launch, length, causal, tile, warps):
+    q, k, v = RNG.standard_normal((3, 2, length, 64)).astype(np.float16)
+    outcome = launch(
+        *("products.tk", "attention", (cdiv(length, tile), 2), f"--num-warps={warps}", "--num-stages=4"),
+        **dict(q=q, k=k, v=v, out=np.zeros(q.shape, np.float32), T=length),
+        **dict(CAUSAL=causal, D=64, BM=tile, BN=tile),
+    )
+    weights = np.exp2(q.astype(float) @ k.transpose(0, 2, 1) / 8) * (np.tri(length) if causal else 1)
+    # The weights are rounded to fp16, and the values are of size 1.
+    np.testing.assert_allclose(outcome.arrays["out"], weights @ v / weights.sum(2, keepdims=True), atol=2e-3)
+    assert "tt.tensor_load" in outcome.layout_ir and not outcome.used_general_variant
+    assert ("tt.take_turn" in outcome.layout_ir) == (warps == 8)
+
+
+def test_both_tiles_are_read_before_their_memory_is_reused(launch):
+    x = integers(2, 64, 64, dtype=np.float32)
+    outcome = launch("products.tk", "reuse_tiles", (1,), x=x, out=np.zeros((64, 64), np.float32), B=64)
+    product = x[0] @ (x[1] + x[1].T)
+    np.testing.assert_array_equal(outcome.arrays["out"], product + product.T)
