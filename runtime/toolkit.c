@@ -3,6 +3,7 @@
 #include "runtime/internal.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,8 @@ typedef struct Vendor {
     const char *package_root; /* a pattern, from site-packages */
 } Vendor;
 
-static const Vendor nvidia = {"a CUDA toolkit", {"CUDA_HOME", "CUDA_PATH"}, "usr/local/cuda", "nvidia/*"};
+static const Vendor nvidia = {
+    "a CUDA toolkit", {"CUDA_HOME", "CUDA_PATH"}, "usr/local/cuda", "{triton/backends/nvidia,nvidia/*}"};
 static const Vendor amd = {
     "ROCm", {"ROCM_PATH", "ROCM_HOME"}, "{opt/rocm,usr/lib/x86_64-linux-gnu}", "triton/backends/amd"};
 
@@ -27,8 +29,8 @@ typedef struct Wanted {
 } Wanted;
 
 static const Wanted wanted_files[TOOLKIT_FILE_COUNT] = {
-    [TOOLKIT_LIBDEVICE] = {&nvidia, "libdevice", "TCC_KERNEL_LIBDEVICE", "nvvm/libdevice/libdevice.10.bc",
-                           "nvidia-cuda-nvcc-cu12"},
+    [TOOLKIT_LIBDEVICE] = {&nvidia, "libdevice", "TCC_KERNEL_LIBDEVICE",
+                           "{lib,nvvm/libdevice}/libdevice.10.bc", "nvidia-cuda-nvcc-cu12"},
     [TOOLKIT_PTXAS] = {&nvidia, "ptxas", "TCC_KERNEL_PTXAS", "bin/ptxas", "nvidia-cuda-nvcc-cu12"},
     [TOOLKIT_CUBLAS_LT] = {&nvidia, "cuBLAS", "TCC_KERNEL_CUBLAS_LT",
                            "lib{64,,/x86_64-linux-gnu}/libcublasLt.so.1[2-9]", "nvidia-cublas-cu12"},
@@ -71,6 +73,14 @@ static void try_own_wheel(Search *search) {
             arena_printf(search->arena, "../../%s", search->wanted->vendor->package_root));
 }
 
+/* The program may be the Python of an environment that was not activated. */
+static void try_own_program(Search *search) {
+    const char *program = program_invocation_name;
+    if (strchr(program, '/'))
+        try_python_prefix(search,
+                          arena_printf(search->arena, "%.*s..", (int)(basename(program) - program), program));
+}
+
 /* Each folder on the PATH may be the bin/ of a toolkit or of a Python installation. */
 static void try_program_folders(Search *search) {
     const char *path = getenv("PATH");
@@ -94,6 +104,7 @@ const char *tcc_toolkit_find(ToolkitFile file, Arena *arena) {
         try_root(&search, getenv(vendor->variables[i]), "");
     try_root(&search, "/", vendor->usual_roots);
     try_own_wheel(&search);
+    try_own_program(&search);
     try_python_prefix(&search, getenv("VIRTUAL_ENV"));
     try_program_folders(&search);
     try_python_prefix(&search, home ? arena_printf(arena, "%s/.local", home) : NULL);
