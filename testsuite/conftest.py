@@ -1,8 +1,16 @@
-"""Every test runs with the compiler's self-checks on, and with a cache of the test run's own."""
+"""Every test runs with the compiler's self-checks on, and with a cache of the test run's own.
+
+The fixtures are the command, the mock GPU of runtime/mock_cuda.c, and the product as a user unpacks it.
+"""
+
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 import harness
+from harness import BUILD, COMMAND, ROOT, execute
 
 SELF_CHECKS = ("TCC_KERNEL_VERIFY", "TCC_KERNEL_CHECK_FACTS", "TCC_KERNEL_CHECK_RACES")
 
@@ -20,3 +28,55 @@ def environment(tmp_path_factory):
 def tcc():
     """Runs tcc-kernel: `tcc("compile", path, status=1).stderr`. See harness.execute."""
     return harness.tcc
+
+
+@dataclass
+class MockGpu:
+    library: Path
+    folder: Path
+
+    def run(self, *words, program=COMMAND, env=None, unloads=True, **options):
+        """Also checks that no call was refused, and nothing left current or, if it `unloads`, allocated."""
+        settings = {
+            "LD_LIBRARY_PATH": self.library.parent,
+            "TCC_KERNEL_CUBLAS_LT": self.library,
+            "TCC_KERNEL_CACHE_DIR": self.folder / "cache",
+            "MOCK_LOG": self.folder / "log",
+        }
+        (self.folder / "log").write_text("")
+        done = execute(program, *words, env=settings | (env or {}), **options)
+        assert self.calls("refused") == []
+        for end in self.calls("end"):
+            assert end == "live=0 depth=0" if unloads else end.endswith(" depth=0")
+        return done
+
+    def calls(self, kind):
+        """The rest of each line of the last run's log that starts with this word."""
+        lines = (line.partition(" ") for line in (self.folder / "log").read_text().splitlines())
+        return [rest for first, _, rest in lines if first == kind]
+
+
+@pytest.fixture(scope="session")
+def mock_library(tmp_path_factory):
+    """NVIDIA's headers come with the PyPI packages that `make test` installs, or with a toolkit."""
+    headers = sorted(Path(sysconfig.get_path("purelib")).glob("nvidia/cu*/include"))
+    library = tmp_path_factory.mktemp("mock") / "libcuda.so.1"
+    flags = ["-std=gnu2x", "-Wall", "-Werror", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1"]
+    includes = [f"-isystem{folder}" for folder in (*headers, "/usr/local/cuda/include")]
+    execute("cc", *flags, *includes, ROOT / "testsuite/runtime/mock_cuda.c", "-o", library)
+    return library
+
+
+@pytest.fixture
+def gpu(mock_library, tmp_path):
+    return MockGpu(mock_library, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The tarball of `make dist`, unpacked."""
+    folder = tmp_path_factory.mktemp("dist")
+    execute(ROOT / "tools/dist.sh", BUILD, folder)
+    (tarball,) = folder.glob("*.tar.gz")
+    execute("tar", "-xzf", tarball, "-C", folder)
+    return folder / tarball.name.removesuffix(".tar.gz")

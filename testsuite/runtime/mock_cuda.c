@@ -32,7 +32,8 @@ struct CUlinkState_st {
 };
 
 static FILE *log_file;
-static int live_objects, depth;
+static _Atomic int live_objects;
+static _Thread_local int depth;
 static float clock_ms;
 
 __attribute__((constructor)) static void start(void) {
@@ -116,16 +117,17 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     CALL();
     live_objects++;
-    *context = (CUcontext)&depth;
+    *context = (CUcontext)&clock_ms;
     return LOG("context %d\n", device);
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
-    return live_objects--, device;
+    live_objects--;
+    return device;
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context) {
-    return *context = depth ? (CUcontext)&depth : NULL, CUDA_SUCCESS;
+    return *context = depth ? (CUcontext)&clock_ms : NULL, CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetDevice(CUdevice *device) {
@@ -133,16 +135,16 @@ CUresult cuCtxGetDevice(CUdevice *device) {
 }
 
 CUresult cuCtxPushCurrent(CUcontext context) {
-    REQUIRE(context == (CUcontext)&depth, CUDA_ERROR_INVALID_CONTEXT);
+    REQUIRE(context == (CUcontext)&clock_ms, CUDA_ERROR_INVALID_CONTEXT);
     return depth++, CUDA_SUCCESS;
 }
 
 CUresult cuCtxPopCurrent(CUcontext *context) {
-    return depth--, *context = (CUcontext)&depth, CUDA_SUCCESS;
+    return depth--, *context = (CUcontext)&clock_ms, CUDA_SUCCESS;
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
-    static CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    static _Thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;
     CUstreamCaptureMode wanted = *mode;
     *mode = current;
     current = wanted;
