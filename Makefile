@@ -7,6 +7,7 @@
 #   make quick         the same, with a minute's worth of checks and tests
 #   make format        rewrite the sources in the project's format
 #   make dist          a self-contained tarball in dist/
+#   make wheel         the Python package as a wheel in dist/
 #   make install       into PREFIX
 #   make compile-time  measure the time and memory of a compile
 
@@ -14,7 +15,7 @@ PREFIX ?= /usr/local
 VENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tcc-kernel-dev/venv
 PYTEST := "$(VENV)/bin/python" -m pytest --numprocesses=auto --dist=worksteal --quiet
 
-.PHONY: all setup demo-setup test-setup demo test quick format dist install compile-time clean
+.PHONY: all setup demo-setup test-setup demo test quick format dist wheel install compile-time clean
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -48,6 +49,9 @@ format: test-setup
 
 dist: setup all
 	@tools/dist.sh build dist
+
+wheel: test-setup
+	"$(VENV)/bin/python" -m pip wheel --no-deps --wheel-dir dist .
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"

@@ -157,12 +157,14 @@ typedef struct GpuInfo {
     const char *target; /* NULL if it is older than every target */
     int generation, multiprocessors, cache_bytes, driver_version;
     int max_shared_bytes, max_registers; /* for one program */
-    int clock_khz, memory_clock_khz, memory_bus_bits;
+    int memory_bus_bits;
     size_t memory_bytes;
 } GpuInfo;
 
 /* Makes no context. TCC_UNAVAILABLE past the last. */
 tcc_status *tcc_gpu_describe(int index, GpuInfo *out_info);
+/* Apart from the rest, since the driver asks the card for these, which is slow. */
+tcc_status *tcc_gpu_clocks(int index, int *out_core_khz, int *out_memory_khz);
 /* NULL for the simulator. */
 const GpuInfo *tcc_device_gpu(const tcc_device *device);
 /* NULL past the last. */

@@ -101,8 +101,6 @@ static tcc_status *describe(CudaDevice *cuda, int index) {
         {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &info->cache_bytes},
         {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &info->max_shared_bytes},
         {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, &info->max_registers},
-        {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, &info->clock_khz},
-        {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, &info->memory_clock_khz},
         {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &info->memory_bus_bits},
     };
     for (int i = 0; i < COUNT_OF(queries); i++)
@@ -119,6 +117,15 @@ tcc_status *tcc_gpu_describe(int index, GpuInfo *out_info) {
     tcc_status *status = describe(&cuda, index);
     *out_info = cuda.info;
     return status;
+}
+
+tcc_status *tcc_gpu_clocks(int index, int *out_core_khz, int *out_memory_khz) {
+    CudaDevice cuda = {0};
+    TCC_TRY(describe(&cuda, index));
+    TCC_TRY(DRIVER_CALL(&cuda.driver, cuDeviceGetAttribute, out_core_khz, CU_DEVICE_ATTRIBUTE_CLOCK_RATE,
+                        cuda.ordinal));
+    return DRIVER_CALL(&cuda.driver, cuDeviceGetAttribute, out_memory_khz,
+                       CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, cuda.ordinal);
 }
 
 static tcc_status *connect_device(CudaDevice *cuda, int index) {

@@ -172,6 +172,15 @@ static PyObject *print_stage(Kernel *self, PyObject *args) {
     return result;
 }
 
+static PyObject *parameter_names(Kernel *self, PyObject *unused) {
+    (void)unused;
+    int count = tcc_kernel_parameter_count(self->kernel);
+    PyObject *list = PyList_New(count);
+    for (int i = 0; list && i < count; i++)
+        PyList_SetItem(list, i, PyUnicode_FromString(tcc_kernel_parameter_name(self->kernel, i)));
+    return list;
+}
+
 static PyObject *is_current(Kernel *self, PyObject *unused) {
     (void)unused;
     return PyBool_FromLong(kernel_is_current(self));
@@ -205,6 +214,7 @@ static const PyMethodDef methods[] = {
     {"_load", METHOD(load), METH_O, NULL},
     {"_assemble", METHOD(assemble), METH_NOARGS, NULL},
     {"_print", METHOD(print_stage), METH_VARARGS, NULL},
+    {"_parameter_names", METHOD(parameter_names), METH_NOARGS, NULL},
     {"_is_current", METHOD(is_current), METH_NOARGS, NULL},
     {0},
 };

@@ -107,8 +107,16 @@ static PyObject *describe_gpu(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "i", &index) ||
         !check_status(PyModule_GetState(module), tcc_gpu_describe(index, &gpu)))
         return NULL;
-    return Py_BuildValue("siiiiiii", gpu.model, gpu.generation, gpu.multiprocessors, gpu.max_shared_bytes,
-                         gpu.max_registers, gpu.clock_khz, gpu.memory_clock_khz, gpu.memory_bus_bits);
+    return Py_BuildValue("siiiii", gpu.model, gpu.generation, gpu.multiprocessors, gpu.max_shared_bytes,
+                         gpu.max_registers, gpu.memory_bus_bits);
+}
+
+static PyObject *gpu_clocks(PyObject *module, PyObject *args) {
+    int index, core_khz, memory_khz;
+    if (!PyArg_ParseTuple(args, "i", &index) ||
+        !check_status(PyModule_GetState(module), tcc_gpu_clocks(index, &core_khz, &memory_khz)))
+        return NULL;
+    return Py_BuildValue("ii", core_khz, memory_khz);
 }
 
 static PyObject *describe_target(PyObject *module, PyObject *args) {
@@ -198,13 +206,14 @@ PyMODINIT_FUNC PyInit__native(void) {
         {"open_device", open_device, METH_VARARGS, NULL},
         {"synchronize", synchronize, METH_O, NULL},
         {"describe_gpu", describe_gpu, METH_VARARGS, NULL},
+        {"gpu_clocks", gpu_clocks, METH_VARARGS, NULL},
         {"describe_target", describe_target, METH_VARARGS, NULL},
         {"cache_directory", cache_directory, METH_NOARGS, NULL},
         {"recall", recall, METH_VARARGS, NULL},
         {"remember", remember, METH_VARARGS, NULL},
         {"find_ptxas", find_ptxas, METH_NOARGS, NULL},
         {"prepare", native_prepare, METH_VARARGS, NULL},
-        {"translate", METHOD(native_translate), METH_VARARGS | METH_KEYWORDS, NULL},
+        {"translate", native_translate, METH_VARARGS, NULL},
         {0},
     };
     static const PyModuleDef_Slot slots[] = {{Py_mod_exec, initialize}, {0}};

@@ -138,4 +138,4 @@ bool launcher_prepare(Launcher *launcher, const State *state, ParameterList para
 /* ---- translate.c: functions of the module ---- */
 
 PyObject *native_prepare(PyObject *module, PyObject *args);
-PyObject *native_translate(PyObject *module, PyObject *args, PyObject *keywords);
+PyObject *native_translate(PyObject *module, PyObject *args);

@@ -131,19 +131,16 @@ static bool pass_arguments(Translation *translation, PyObject *arguments) {
     return !PyErr_Occurred() && check_step(translation, tcc_source_declare(translation->source, &options));
 }
 
-PyObject *native_translate(PyObject *module, PyObject *args, PyObject *keywords) {
-    static const char *const names[] = {
-        "",      "",          "",  "", "target", "dot_precision", "num_warps", "num_stages", "max_registers",
-        "debug", "fp_fusion", NULL};
+PyObject *native_translate(PyObject *module, PyObject *args) {
     const State *state = PyModule_GetState(module);
     Kernel *kernel;
     PyObject *function, *resolver, *arguments;
     tcc_compile_options options = {.size = sizeof options};
     int debug, fp_fusion;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O!OOO!sziiipp", (char **)names, state->kernel_type,
-                                     &kernel, &function, &resolver, &PyTuple_Type, &arguments,
-                                     &options.target, &options.dot_precision, &options.num_warps,
-                                     &options.num_stages, &options.max_registers, &debug, &fp_fusion))
+    if (!PyArg_ParseTuple(args, "O!OOO!sziiiiipp", state->kernel_type, &kernel, &function, &resolver,
+                          &PyTuple_Type, &arguments, &options.target, &options.dot_precision,
+                          &options.num_warps, &options.num_stages, &options.max_registers,
+                          &options.waves_per_eu, &options.matrix_instr_nonkdim, &debug, &fp_fusion))
         return NULL;
     options.flags = (debug ? TCC_COMPILE_DEBUG : 0) | (fp_fusion ? 0 : TCC_COMPILE_NO_FP_FUSION);
     kernel->state = state;

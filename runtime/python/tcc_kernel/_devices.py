@@ -11,6 +11,7 @@ from .backends.compiler import GPUTarget
 from .errors import DeviceError
 
 SIMULATOR = -1
+REGISTER_FILE = 1 << 16
 
 # Of the kernel that is being translated, for the Python functions that it calls.
 compiling_for: ContextVar[str | None] = ContextVar("compiling_for", default=None)
@@ -27,8 +28,6 @@ class Gpu(NamedTuple):
     multiprocessors: int
     max_shared_bytes: int
     max_registers: int
-    clock_khz: int
-    memory_clock_khz: int
     memory_bus_bits: int
 
 
@@ -46,6 +45,12 @@ def open_device(index: int) -> Device:
 @functools.cache
 def describe_gpu(index: int) -> Gpu:
     return Gpu(*_native.describe_gpu(index))
+
+
+@functools.cache
+def clocks_khz(index: int) -> tuple[int, int]:
+    """Of the cores and of the memory."""
+    return _native.gpu_clocks(index)
 
 
 @functools.cache

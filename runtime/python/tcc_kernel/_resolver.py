@@ -17,24 +17,9 @@ Answer = tuple[int, Encoded]
 
 # The methods themselves may answer NotImplemented, and a class has those of its instances.
 _OPERATORS = {
-    f"__{name}__"
-    for name in [
-        "eq",
-        "ne",
-        "lt",
-        "le",
-        "gt",
-        "ge",
-        "add",
-        "sub",
-        "mul",
-        "truediv",
-        "floordiv",
-        "mod",
-        "and",
-        "or",
-        "xor",
-    ]
+    *("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"),
+    *("__add__", "__sub__", "__mul__", "__truediv__", "__floordiv__", "__mod__"),
+    *("__and__", "__or__", "__xor__"),
 }
 
 
@@ -66,6 +51,8 @@ class Resolver:
         # A copy shows a change that is made in place.
         kept = copy.copy(value) if isinstance(value, list | dict | set) else value
         self._used[id(holder), name] = (holder, name, kept)
+        if isinstance(value, constexpr):
+            self._bound(value, "value", value.value)
         return self._found(value)
 
     def _failed(self, error: Exception) -> Answer:

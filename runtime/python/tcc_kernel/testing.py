@@ -158,5 +158,5 @@ def assert_close(x: Any, y: Any, atol: Any = None, rtol: Any = None, err_msg: st
 
 def get_dram_gbps(device: int | None = None) -> float:
     """The memory's peak bandwidth, which moves data on both edges of its clock."""
-    gpu = _devices.describe_gpu(_devices.current_gpu() if device is None else device)
-    return 2 * gpu.memory_clock_khz * gpu.memory_bus_bits / 8 / 1e6
+    index = _devices.current_gpu() if device is None else device
+    return 2 * _devices.clocks_khz(index)[1] * _devices.describe_gpu(index).memory_bus_bits / 8 / 1e6

@@ -5,7 +5,6 @@ import hashlib
 import subprocess
 import tempfile
 import threading
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -16,7 +15,7 @@ from .. import _devices, _native, knobs
 from .._objects import UNSET, Encoded, encode, encode_function
 from .._resolver import Resolver
 from ..backends.compiler import GPUTarget
-from ..errors import ArgumentError, CompilationError, KernelWarning, PTXASError
+from ..errors import ArgumentError, CompilationError, PTXASError, report_warnings
 from ..language._types import constexpr, unwrap
 from .options import Options
 
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 
 # As Stage in runtime/internal.h.
 _PRINTED_STAGES = {"ttir": 0, "ttgir": 1, "llir": 2}
-_REGISTER_FILE, _MOST_REGISTERS, _REGISTER_BYTES = 65536, 255, 4
+_MOST_REGISTERS, _REGISTER_BYTES = 255, 4
 
 
 class ASTSource:
@@ -117,11 +116,10 @@ class CompiledKernel(_native.Kernel):
         self._gpu_target = _devices.gpu_target(target)
         self._launch_flags = options.launch_flags
         self._lowered: _native.Lowered | None = None
-        self._is_loaded = False
+        self._is_loaded = self._has_reported = False
         self._lock = threading.Lock()
         # How to launch it again, if not by the types that it was compiled for.
         self._relaunch: Callable[..., object] | None = None
-        self._takes_argument = [_is_run_time(argument) for argument in arguments]
         token = _devices.compiling_for.set(target)
         try:
             _native.translate(
@@ -134,6 +132,8 @@ class CompiledKernel(_native.Kernel):
                 options.num_warps,
                 max(options.num_stages, 1),
                 options.maxnreg or 0,
+                options.waves_per_eu,
+                options.matrix_instr_nonkdim,
                 bool(options.debug or fn.debug or knobs.runtime.debug),
                 options.enable_fp_fusion,
             )
@@ -143,23 +143,26 @@ class CompiledKernel(_native.Kernel):
             _devices.compiling_for.reset(token)
         self._bindings = resolver.bindings()
 
-    def _note(self, lowered: "_native.Lowered") -> None:
-        is_first, self._lowered = not self._lowered, lowered
-        if is_first and lowered[4]:
-            warnings.warn("\n" + lowered[4].decode(errors="replace").rstrip(), KernelWarning, stacklevel=1)
-
-    def _init_handles(self) -> None:
+    def _load_quietly(self) -> None:
         """Lowers the kernel and loads it. Other threads run meanwhile."""
         with self._lock:
             if not self._is_loaded:
-                lowered = self._load(_devices.open_device(self._device).handle)
+                self._lowered = self._load(_devices.open_device(self._device).handle)
                 self._is_loaded = True
-                self._note(lowered)
+
+    def _report(self) -> None:
+        if self._lowered and not self._has_reported:
+            self._has_reported = True
+            report_warnings(self._lowered[4])
+
+    def _init_handles(self) -> None:
+        self._load_quietly()
+        self._report()
 
     def _facts(self) -> "_native.Lowered":
         if not self._lowered:
-            self._note(self._assemble()[0])
-        assert self._lowered
+            self._lowered = self._assemble()[0]
+            self._report()
         return self._lowered
 
     @functools.cached_property
@@ -186,7 +189,7 @@ class CompiledKernel(_native.Kernel):
         """For each thread. The simulator has none, and gives the most that a thread could have."""
         self._init_handles()
         threads, _, registers, *_ = self._facts()
-        return registers or min(_MOST_REGISTERS, _REGISTER_FILE // threads)
+        return registers or min(_MOST_REGISTERS, _devices.REGISTER_FILE // threads)
 
     @property
     def n_spills(self) -> int:
@@ -195,22 +198,23 @@ class CompiledKernel(_native.Kernel):
 
     def __getitem__(self, grid: Sequence[int]) -> Callable[..., None]:
         def launch(*arguments: object, stream: int | None = None) -> None:
-            if len(arguments) != len(self._takes_argument):
+            names = self._fn.arg_names
+            if len(arguments) != len(names):
                 raise ArgumentError(
-                    f"'{self.name}' needs all its {len(self._takes_argument)} arguments, constants too, "
+                    f"'{self.name}' needs all its {len(names)} arguments, constants too, "
                     f"and is given {len(arguments)}"
                 )
             if self._relaunch:
                 self._relaunch(arguments, grid, stream)
             else:
-                pairs = zip(arguments, self._takes_argument, strict=True)
-                self._launch(grid, stream, *(argument for argument, is_taken in pairs if is_taken))
+                self._launch(grid, stream, *(arguments[index] for index in self._run_time_positions))
 
         return launch
 
-
-def _is_run_time(argument: Encoded | str) -> bool:
-    return isinstance(argument, str) and not argument.endswith(":1")
+    @functools.cached_property
+    def _run_time_positions(self) -> list[int]:
+        received = self._parameter_names()
+        return [index for index, name in enumerate(self._fn.arg_names) if name in received]
 
 
 def make_options(given: Mapping[str, Any]) -> Options:

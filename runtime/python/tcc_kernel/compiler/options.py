@@ -18,12 +18,14 @@ class Options:
     default_dot_input_precision: str | None = field(default_factory=lambda: knobs.language.fp32_default)
     launch_cooperative_grid: bool = False
     launch_pdl: bool = False
-
-    # Hints that change no result. The compiler makes these choices itself, and finds libdevice itself.
-    num_ctas: int = 1
     waves_per_eu: int = 0
     matrix_instr_nonkdim: int = 0
+
+    # Accepted, and without effect: the compiler makes these choices, and finds libdevice, by itself.
+    num_ctas: int = 1
     kpack: int = 1
+    schedule_hint: str = "none"
+    allow_flush_denorm: bool = False
     sanitize_overflow: bool = True
     extern_libs: dict[str, str] | None = None
 

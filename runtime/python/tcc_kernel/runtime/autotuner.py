@@ -24,6 +24,7 @@ from .jit import KernelInterface, deferring_loads
 __all__ = ["Autotuner", "Config", "Heuristics", "OutOfResources", "PTXASError", "autotune", "heuristics"]
 
 Arguments = dict[str, Any]
+Key = tuple[object, ...]
 
 # A config that raises one of these does not suit the arguments or the device, and is passed over.
 _UNSUITABLE = (OutOfResources, CompileTimeAssertionFailure, PTXASError)
@@ -43,8 +44,11 @@ class Config:
     pre_hook: Callable[[Arguments], object] | None = None
 
     def all_kwargs(self) -> Arguments:
-        options = ("num_warps", "num_ctas", "num_stages", "maxnreg")
-        return self.kwargs | {name: value for name in options if (value := getattr(self, name)) is not None}
+        settings = dict(self.kwargs)
+        for name in ("num_warps", "num_ctas", "num_stages", "maxnreg"):
+            if (value := getattr(self, name)) is not None:
+                settings[name] = value
+        return settings
 
     def __str__(self) -> str:
         return ", ".join(f"{name}: {value}" for name, value in self.all_kwargs().items())
@@ -77,15 +81,23 @@ def _load(kernel: object) -> object:
     """The kernel, or the error that rules it out."""
     try:
         if isinstance(kernel, CompiledKernel):
-            kernel._init_handles()
+            kernel._load_quietly()
     except _UNSUITABLE as error:
         return error
     return kernel
 
 
-def _stable_text(value: object) -> str:
+def _report(kernel: object) -> None:
+    """Only the chosen config's warnings matter."""
+    if isinstance(kernel, CompiledKernel):
+        kernel._report()
+
+
+def _stable_text(value: Any) -> str:
     """A text that is the same in the next process."""
-    return value.cache_key if isinstance(value, JITCallable) else repr(value)
+    if isinstance(value, JITCallable):
+        return value.cache_key
+    return f"{value.dtype}{tuple(value.shape)}" if hasattr(value, "data_ptr") else repr(value)
 
 
 class Autotuner(KernelInterface[Any]):
@@ -118,7 +130,7 @@ class Autotuner(KernelInterface[Any]):
         self.num_warmups, self.num_reps, self.use_cuda_graph = warmup, rep, use_cuda_graph
         self.do_bench = do_bench or self._time
         self.cache_results = cache_results or knobs.autotuning.cache
-        self.cache: dict[tuple[object, ...], Config] = {}
+        self.cache: dict[Key, Config] = {}
         self.nargs: Arguments | None = None
         self.restore_copies: Arguments = {}
         self._lock = threading.RLock()
@@ -164,7 +176,7 @@ class Autotuner(KernelInterface[Any]):
             raise AutotunerError(f"pruning left no config for '{self.base_fn.__name__}'")
         return configs
 
-    def _key(self, arguments: Arguments) -> tuple[object, ...]:
+    def _key(self, arguments: Arguments) -> Key:
         dtypes = [value.dtype for value in arguments.values() if hasattr(value, "dtype")]
         return (*[arguments[name] for name in self.keys if name in arguments], *dtypes)
 
@@ -177,38 +189,43 @@ class Autotuner(KernelInterface[Any]):
             finally:
                 self.nargs = None
 
-    def _choose(self, key: tuple[object, ...], args: Sequence[object], kwargs: Arguments) -> Config:
+    def _choose(self, key: Key, args: Sequence[object], kwargs: Arguments) -> Config:
         with self._tuning(args):
             if key in self.cache:
                 return self.cache[key]
             configs = self.prune_configs(kwargs)
             if clashes := {name for config in configs for name in config.kwargs if name in kwargs}:
                 raise ValueError(f"the launch gives {', '.join(sorted(clashes))}, which the configs also set")
-            first, kernel = self._first_that_fits(configs, args, kwargs)
-            if (
-                isinstance(kernel, CompiledKernel)
-                and kernel._device == _devices.SIMULATOR
-                and self.do_bench == self._time
-            ):
-                # The simulator's time says nothing about a GPU's.
-                best = first
+            if self._is_simulated(configs, args, kwargs):
+                best = self._first_that_fits(configs, args, kwargs)
             elif remembered := self._recall(key, configs):
                 best = remembered
-            elif kwargs.get("warmup"):
-                return first
-            elif _devices.is_capturing():
-                warnings.warn(
-                    f"'{self.base_fn.__name__}' cannot be tuned while a graph is captured, so the graph "
-                    "has its first config; launch it once before the capture",
-                    KernelWarning,
-                    stacklevel=3,
-                )
-                return first
+            elif kwargs.get("warmup") or self._is_capturing():
+                return self._first_that_fits(configs, args, kwargs)
             else:
                 best = self._race(key, configs, args, kwargs)
             self.pre_hook(self._all_arguments(best, kwargs), reset_only=True)
             self.cache[key] = best
             return best
+
+    def _is_simulated(self, configs: list[Config], args: Sequence[object], kwargs: Arguments) -> bool:
+        """The simulator's time says nothing about a GPU's, so only the user's own `do_bench` tunes on it."""
+        kernels = (self._translate(config, args, kwargs) for config in configs)
+        kernel = next((kernel for kernel in kernels if not isinstance(kernel, Exception)), None)
+        on_gpu = (
+            kernel._device != _devices.SIMULATOR if isinstance(kernel, CompiledKernel) else _devices.has_gpu()
+        )
+        return not on_gpu and self.do_bench == self._time
+
+    def _is_capturing(self) -> bool:
+        if is_capturing := _devices.is_capturing():
+            warnings.warn(
+                f"'{self.base_fn.__name__}' cannot be tuned while a graph is captured, so the graph has its "
+                "first config; launch it once before the capture",
+                KernelWarning,
+                stacklevel=4,
+            )
+        return is_capturing
 
     def _all_arguments(self, config: Config, kwargs: Arguments) -> Arguments:
         return (self.nargs or {}) | kwargs | config.all_kwargs()
@@ -223,14 +240,13 @@ class Autotuner(KernelInterface[Any]):
         except _UNSUITABLE as error:
             return error
 
-    def _first_that_fits(
-        self, configs: list[Config], args: Sequence[object], kwargs: Arguments
-    ) -> tuple[Config, object]:
+    def _first_that_fits(self, configs: list[Config], args: Sequence[object], kwargs: Arguments) -> Config:
         errors = []
         for config in configs:
             kernel = _load(self._translate(config, args, kwargs))
             if not isinstance(kernel, Exception):
-                return config, kernel
+                _report(kernel)
+                return config
             errors.append(kernel)
         raise errors[0]
 
@@ -243,22 +259,18 @@ class Autotuner(KernelInterface[Any]):
                 progress.step("compiled", len(outcomes))
         return outcomes
 
-    def _race(
-        self, key: tuple[object, ...], configs: list[Config], args: Sequence[object], kwargs: Arguments
-    ) -> Config:
+    def _race(self, key: Key, configs: list[Config], args: Sequence[object], kwargs: Arguments) -> Config:
         progress = _Progress(self.base_fn.__name__, len(configs))
         kernels = self._load_all([self._translate(config, args, kwargs) for config in configs], progress)
-        timings: list[Any] = []
+        timings = []
         for config, kernel in zip(configs, kernels, strict=True):
-            is_out = isinstance(kernel, Exception)
-            timings.append(
-                [math.inf] * len(_QUANTILES) if is_out else self._bench(*args, config=config, **kwargs)
-            )
+            ms = math.inf if isinstance(kernel, Exception) else self._bench(*args, config=config, **kwargs)
+            timings.append(list(map(float, ms if isinstance(ms, Sequence) else [ms])))
             progress.step("timed", len(timings))
-        timings = [list(timing) if isinstance(timing, Sequence) else [timing] for timing in timings]
         best = self._fastest(configs, timings)
+        _report(kernels[configs.index(best)])
         self.bench_time = time.monotonic() - progress.began
-        if self.cache_results:
+        if self.cache_results and min(timings)[0] < math.inf:
             _native.remember(self._disk_key(key, configs), json.dumps(timings))
         if knobs.autotuning.print:
             print(f"Tuned {self.base_fn.__name__} for {key} in {self.bench_time:.2f} s: {best}")
@@ -268,14 +280,14 @@ class Autotuner(KernelInterface[Any]):
         self.configs_timings = dict(zip(configs, timings, strict=True))
         return configs[timings.index(min(timings))]
 
-    def _disk_key(self, key: tuple[object, ...], configs: list[Config]) -> str:
+    def _disk_key(self, key: Key, configs: list[Config]) -> str:
         gpu = _devices.describe_gpu(_devices.current_gpu()).model if _devices.has_gpu() else "simulator"
         settings = [
             {name: _stable_text(value) for name, value in config.all_kwargs().items()} for config in configs
         ]
         return json.dumps(["autotune", gpu, *map(_stable_text, (self._source, *key)), settings])
 
-    def _recall(self, key: tuple[object, ...], configs: list[Config]) -> Config | None:
+    def _recall(self, key: Key, configs: list[Config]) -> Config | None:
         timings = self.cache_results and _native.recall(self._disk_key(key, configs))
         return self._fastest(configs, json.loads(timings)) if timings else None
 
@@ -345,20 +357,8 @@ def autotune(
 ) -> Callable[[Any], Autotuner]:
     """Tuning launches the kernel many times on the caller's buffers: name those that it both reads and writes
     in `reset_to_zero` or `restore_value`."""
-    hooks = (pre_hook, post_hook)
-    timing = (warmup, rep, use_cuda_graph, do_bench)
-    return lambda fn: Autotuner(
-        fn,
-        fn.arg_names,
-        configs,
-        key,
-        reset_to_zero,
-        restore_value,
-        *hooks,
-        prune_configs_by,
-        *timing,
-        cache_results,
-    )
+    settings = dict(locals())
+    return lambda fn: Autotuner(fn, fn.arg_names, **settings)
 
 
 class Heuristics(KernelInterface[Any]):

@@ -8,25 +8,28 @@ from typing import Any
 from .. import _devices, _native, testing
 
 
+def _simulated_gpu() -> _devices.Gpu:
+    """It has a multiprocessor for each of the host's cores, so that persistent kernels start few programs."""
+    _, generation, _, shared_bytes = _native.describe_target(_devices.open_device(_devices.SIMULATOR).target)
+    return _devices.Gpu("simulator", generation, os.cpu_count() or 1, shared_bytes, _devices.REGISTER_FILE, 0)
+
+
 class _Utilities:
     @staticmethod
     def get_device_properties(device: int | None = None) -> dict[str, int]:
         """Clock rates are in kHz."""
         if _devices.has_gpu():
-            gpu = _devices.describe_gpu(_devices.current_gpu() if device is None else device)
+            index = _devices.current_gpu() if device is None else device
+            gpu, (core_khz, memory_khz) = _devices.describe_gpu(index), _devices.clocks_khz(index)
         else:
-            # One multiprocessor for each core, so that persistent kernels start few programs.
-            _, generation, _, shared_bytes = _native.describe_target(
-                _devices.open_device(_devices.SIMULATOR).target
-            )
-            gpu = _devices.Gpu("simulator", generation, os.cpu_count() or 1, shared_bytes, 1 << 16, 0, 0, 0)
+            gpu, core_khz, memory_khz = _simulated_gpu(), 0, 0
         return {
             "max_shared_mem": gpu.max_shared_bytes,
             "max_num_regs": gpu.max_registers,
             "multiprocessor_count": gpu.multiprocessors,
             "warpSize": _devices.current_target().warp_size,
-            "sm_clock_rate": gpu.clock_khz,
-            "mem_clock_rate": gpu.memory_clock_khz,
+            "sm_clock_rate": core_khz,
+            "mem_clock_rate": memory_khz,
             "mem_bus_width": gpu.memory_bus_bits,
         }
 

@@ -85,7 +85,10 @@ class KernelParam:
 
 
 class JITFunction(_native.Launcher, JITCallable, KernelInterface[T]):
-    """A kernel, or a function that kernels call. Every call is inlined, whatever `noinline` says."""
+    """A kernel, or a function that kernels call. Every call is inlined, whatever `noinline` says.
+
+    `do_not_specialize` has the names or positions of parameters whose values never shape the code.
+    """
 
     def __init__(
         self,
@@ -211,40 +214,23 @@ class JITFunction(_native.Launcher, JITCallable, KernelInterface[T]):
         stream: int | None,
     ) -> None:
         """Specialises afresh: callers keep a kernel for all arguments that Triton would treat alike."""
-        values = {name: constants.get(num, arguments[num]) for num, name in enumerate(self.arg_names)}
-        _native.Launcher.run(self, grid=grid, **(options | values), **{_STREAM: stream})
+        values = [constants.get(num, argument) for num, argument in enumerate(arguments)]
+        # A parameter that has an option's name sets that option only when it comes as a keyword.
+        first = next((num for num, name in enumerate(self.arg_names) if name in options), len(values))
+        rest = zip(self.arg_names[first:], values[first:], strict=True)
+        keywords = options | {
+            name: value for name, value in rest if name in options or name not in OPTION_NAMES
+        }
+        _native.Launcher.run(self, *values[:first], grid=grid, **keywords, **{_STREAM: stream})
 
 
 @overload
 def jit(fn: Callable[..., Any], **options: Any) -> JITFunction[Any]: ...
 @overload
 def jit(**options: Any) -> Callable[[Callable[..., Any]], JITFunction[Any]]: ...
-def jit(
-    fn: Callable[..., Any] | None = None,
-    *,
-    version: object = None,
-    repr: Callable[[Any], str] | None = None,
-    launch_metadata: Callable[..., object] | None = None,
-    do_not_specialize: Iterable[int | str] | None = None,
-    do_not_specialize_on_alignment: Iterable[int | str] | None = None,
-    debug: bool | None = None,
-    noinline: bool | None = None,
-) -> Any:
-    """Makes a function a kernel. `do_not_specialize` names parameters whose values never shape its code."""
-
-    def decorate(function: Callable[..., Any]) -> JITFunction[Any]:
-        return JITFunction(
-            function,
-            version,
-            do_not_specialize,
-            do_not_specialize_on_alignment,
-            debug,
-            noinline,
-            repr,
-            launch_metadata,
-        )
-
-    return decorate(fn) if fn else decorate
+def jit(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Makes a function a kernel. The options are those of JITFunction."""
+    return JITFunction(fn, **options) if fn else functools.partial(JITFunction, **options)
 
 
 class ConstexprFunction(JITCallable):
