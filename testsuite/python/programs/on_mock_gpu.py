@@ -1,0 +1,89 @@
+"""Launches on the mock GPU, which runs nothing. The argument names the function to call."""
+
+import sys
+import threading
+import types
+import warnings
+
+import numpy as np
+
+import tcc_kernel as triton
+import tcc_kernel.language as tl
+
+current = threading.local()
+
+
+def pretend_pytorch(capturing=False):
+    """As much of it as a launch asks. Each thread has a current stream of its own."""
+    cuda = types.SimpleNamespace(
+        is_available=lambda: True, init=list, is_current_stream_capturing=lambda: capturing
+    )
+    extension = types.SimpleNamespace(_cuda_getDevice=int, _cuda_getCurrentRawStream=lambda _: current.stream)
+    sys.modules["torch"] = types.ModuleType("torch")
+    vars(sys.modules["torch"]).update(
+        cuda=cuda, _C=extension, Tensor=None, nn=types.SimpleNamespace(Parameter=None)
+    )
+    current.stream = 0
+
+
+def tensor(address, **facts):
+    return types.SimpleNamespace(
+        **{"data_ptr": lambda: address, "dtype": "torch.float32", "is_cuda": True} | facts
+    )
+
+
+@triton.jit
+def fill(out, n, value, other=None, BLOCK: tl.constexpr = 128):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out + i, value, mask=i < n)
+
+
+def arguments():
+    array = types.SimpleNamespace(__cuda_array_interface__={"data": (0x2000, False), "typestr": "<f4"})
+    kernel = fill[(2, 3)](tensor(0x1000), 48, 1.0)
+    fill[(4,)](array, 32, -2.0)
+    kernel[(5, 1, 1)](array, 16, 0.0, None, 128, stream=77)
+    fill[(6,)](array, 1, 0.0, num_warps=1, launch_pdl=True, launch_cooperative_grid=True)
+    print(kernel.n_regs, kernel.n_spills, triton.runtime.driver.active.utils.get_device_properties(0))
+    print(round(triton.testing.get_dram_gbps()))
+
+
+def streams():
+    def launch(stream):
+        current.stream = stream
+        fill[(1,)](tensor(0x1000), 16, 0.0)
+
+    pretend_pytorch()
+    launch(11)
+    for stream in (22, 0):
+        thread = threading.Thread(target=launch, args=[stream])
+        thread.start()
+        thread.join()
+
+
+def places():
+    on_host = np.zeros(4, np.float32)
+    fill[(1,)](on_host, 4, 5.0)
+    print(on_host)
+    fill[(1,)](tensor(0x1000), 16, 0.0, tensor(0x3000, is_cuda=False, is_cpu=True, is_pinned=lambda: True))
+    fill[(1,)](tensor(0x1000), 16, 0.0, on_host)
+
+
+def tuner(**options):
+    configs = [triton.Config({"BLOCK": block}, num_warps=block // 32) for block in (32, 64, 128, 256)]
+    return triton.autotune(configs, ["n"], **options)(fill)
+
+
+def tuning():
+    times = iter([3, 2, 1, 4])
+    tuner(do_bench=lambda launch, quantiles: next(times))[(1,)](tensor(0x1000), 16, 0.0)
+
+
+def tuning_in_a_capture():
+    pretend_pytorch(capturing=True)
+    with warnings.catch_warnings(record=True) as caught:
+        (kernel := tuner())[(1,)](tensor(0x1000), 16, 0.0)
+    print(*(f"{warning.filename}: {warning.message}" for warning in caught), kernel.cache)
+
+
+globals()[sys.argv[1]]()

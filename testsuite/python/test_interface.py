@@ -1,0 +1,181 @@
+"""What libraries lean on: compiled kernels, `compile`, subclassing, and `testing`."""
+
+import inspect
+
+import numpy as np
+import pytest
+import torch
+
+import tcc_kernel as triton
+import tcc_kernel.language as tl
+from tcc_kernel.backends.compiler import GPUTarget
+from tcc_kernel.compiler import ASTSource, CompiledKernel
+
+STEP = tl.constexpr(1)
+
+
+@triton.jit
+def stepped(i):
+    return i * STEP
+
+
+@triton.jit(do_not_specialize=["base"])
+def count(out, n, base=0, BLOCK: tl.constexpr = 32):
+    """Counts."""
+    i = tl.arange(0, BLOCK)
+    tl.store(out + i, base * 65536 + stepped(i), mask=i < n)
+
+
+def test_what_a_jit_function_tells():
+    assert (count.__name__, count.__module__, count.__doc__) == ("count", __name__, "Counts.")
+    assert count.arg_names == list(count.signature.parameters) == ["out", "n", "base", "BLOCK"]
+    assert [(p.num, p.is_constexpr, p.do_not_specialize, p.has_default) for p in count.params] == [
+        *((0, False, False, False), (1, False, False, False)),
+        *((2, False, True, True), (3, True, False, True)),
+    ]
+    assert count.src.startswith("def count(") and count.__globals__ is globals()
+    assert isinstance(count, triton.KernelInterface)
+    assert "cache_results" in inspect.signature(triton.autotune).parameters
+
+
+def test_the_cache_key_covers_callees_and_constants(monkeypatch):
+    assert triton.jit(count.fn).cache_key == count.cache_key
+    monkeypatch.setitem(globals(), "STEP", tl.constexpr(2))
+    assert triton.jit(count.fn).cache_key != count.cache_key
+
+
+def test_new_text_replaces_the_kernels():
+    kernel, out = triton.jit(count.fn), np.zeros(2, np.int32)
+    kernel[(1,)](out, 2)
+    kernel._unsafe_update_src(kernel.src.replace("stepped(i)", "7"))
+    kernel[(1,)](out, 2)
+    assert list(out) == [7, 7]
+
+
+def test_a_compiled_kernel_shows_its_stages():
+    kernel = count.warmup(torch.int32, 16, num_warps=2, grid=(1,))
+    assert isinstance(kernel, CompiledKernel)
+    assert list(kernel.asm) == ["ttir", "ttgir", "llir", "ptx", "cubin"]
+    assert "tt.store" in kernel.asm["ttir"] and "define" in kernel.asm["llir"]
+    assert ".entry count(" in kernel.asm["ptx"] and kernel.asm["cubin"].startswith(b"\x7fELF")
+    facts = kernel.metadata
+    assert (facts.name, facts.num_warps, facts.shared, facts.target.arch) == ("count", 2, 0, 90)
+    assert kernel.hash != count.warmup(torch.int32, 16, BLOCK=64).hash
+
+
+def test_a_compiled_kernel_takes_arguments_that_are_less_aligned():
+    out = np.zeros(40, np.int32)
+    kernel = count[(1,)](out, 8)
+    kernel[(1, 1, 1)](out[1:], 11, 0, 32)
+    assert list(out[:13]) == [0, *range(11), 0]
+    with pytest.raises(TypeError, match="needs all its 4 arguments"):
+        kernel[(1, 1, 1)](out, 8)
+
+
+def test_compile_keeps_the_declared_types():
+    signature = {"out": "*i64", "n": "i32", "base": "i64", "BLOCK": "constexpr"}
+    kernel = triton.compile(ASTSource(count, signature, {"BLOCK": 4}, {(1,): [["tt.divisibility", 2]]}))
+    out = np.zeros(4, np.int64)
+    kernel[(1, 1, 1)](out, 2, 65536, 4)
+    assert list(out) == [2**32, 2**32 + 1, 0, 0]
+    with pytest.raises(ValueError, match="a 'n' that is a multiple of 2"):
+        kernel[(1, 1, 1)](out, 3, 0, 4)
+    with pytest.raises(TypeError, match=r"'out' was compiled as \*i64"):
+        kernel[(1, 1, 1)](out.astype(np.int32), 2, 0, 4)
+
+
+@pytest.mark.parametrize(
+    "target, stage, words",
+    [
+        (GPUTarget("cuda", 80, 32), "ptx", ".target sm_80"),
+        (GPUTarget("hip", "gfx942", 64), "amdgcn", "gfx942"),
+    ],
+)
+def test_compile_for_another_target(target, stage, words):
+    @triton.constexpr_function
+    def architecture():
+        return tl.target_info.current_target().arch
+
+    @triton.jit
+    def kernel(ARCH: tl.constexpr):
+        tl.static_assert(architecture() == ARCH)
+
+    assert words in triton.compile(ASTSource(kernel, {}, {"ARCH": target.arch}), target).asm[stage]
+
+
+def test_every_launch_goes_through_run(monkeypatch):
+    seen, out = [], np.zeros(2, np.int32)
+
+    class Wrapper(triton.KernelInterface):
+        def run(self, *args, **kwargs):
+            seen.append(kwargs)
+            return count.run(*args, **kwargs)
+
+    class Subclass(triton.JITFunction):
+        def run(self, *args, **kwargs):
+            seen.append(kwargs)
+            return super().run(*args, **kwargs)
+
+    hooked = triton.jit(count.fn)
+    hooked.add_pre_run_hook(lambda *args, **kwargs: seen.append(kwargs))
+    for base, kernel in enumerate((Wrapper(), Subclass(count.fn), hooked), 2):
+        kernel[(1,)](out, 2, base=base)
+        assert out[0] == base * 65536
+    controls = {"grid": (1,), "warmup": False}
+    assert seen == [controls | {"base": 2}, controls | {"base": 3}, {"base": 4}]
+    monkeypatch.setattr(triton.JITFunction, "run", lambda self, *args, **kwargs: "patched")
+    assert count[(1,)]() == "patched"
+
+
+def test_the_driver_stands_for_the_simulator():
+    active = triton.runtime.driver.active
+    assert active.get_current_target() == GPUTarget("cuda", 90, 32)
+    assert active.get_active_torch_device() == torch.device("cpu")
+    assert active.utils.get_device_properties(None)["max_shared_mem"] == 227 * 1024
+
+
+def test_files_in_the_cache():
+    manager = triton.runtime.cache.get_cache_manager("a-key")
+    assert manager.get_file("note") is None
+    with open(manager.put("text", "note", binary=False)) as file:
+        assert (file.name, file.read()) == (manager.get_file("note"), "text")
+
+
+def test_do_bench_summaries(monkeypatch):
+    monkeypatch.setattr(triton.testing, "_host_times", lambda *_: [4.0, 1.0, 2.0, 9.0, 3.0])
+    assert triton.testing.do_bench(list) == 3.8
+    assert triton.testing.do_bench(list, return_mode="min") == 1
+    assert triton.testing.do_bench(list, quantiles=[0.5, 0.125, 1]) == [3, 1.5, 9]
+    assert triton.testing.do_bench(list, quantiles=[0.5]) == 3
+
+
+def test_do_bench_clears_gradients():
+    x = torch.ones(1, requires_grad=True)
+    times = triton.testing.do_bench(lambda: (3 * x).backward(), rep=2, grad_to_none=[x], return_mode="all")
+    assert x.grad == 3 and min(times) > 0
+
+
+@pytest.mark.filterwarnings("ignore:there is no plot")
+def test_perf_report(tmp_path, capsys):
+    sweep = triton.testing.Benchmark(
+        ["M", "N"], [2, (3, 4)], "way", [1, 10], ["One", "Ten"], "sizes", {"by": 0.5}
+    )
+
+    @triton.testing.perf_report(sweep)
+    def measure(M, N, way, by):
+        return M * N * way * by, 0, 0
+
+    measure.run(print_data=True, save_path=tmp_path / "out", save_precision=1)
+    assert capsys.readouterr().out.splitlines() == [
+        "sizes:",
+        "M  N       One        Ten",
+        "2  2  2.000000  20.000000",
+        "3  4  6.000000  60.000000",
+    ]
+    assert (tmp_path / "out/sizes.csv").read_text() == "M,N,One,Ten\n2,2,2.0,20.0\n3,4,6.0,60.0\n"
+
+
+def test_assert_close():
+    triton.testing.assert_close(torch.ones(2, dtype=torch.bfloat16), np.array([1.0, 1.005]))
+    with pytest.raises(AssertionError):
+        triton.testing.assert_close(torch.ones(2), torch.zeros(2))

@@ -1,0 +1,88 @@
+"""What reaches the CUDA driver. The programs are in programs/on_mock_gpu.py."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD
+
+PROGRAM = Path(__file__).parent / "programs" / "on_mock_gpu.py"
+
+
+@pytest.fixture
+def run(gpu):
+    def run_function(name, env=None, **options):
+        env = {"PYTHONPATH": BUILD / "python"} | (env or {})
+        return gpu.run(PROGRAM, name, program=sys.executable, env=env, unloads=False, **options)
+
+    return run_function
+
+
+def field(gpu, name):
+    return [line.partition(f"{name}=")[2].split()[0] for line in gpu.calls("launch")]
+
+
+def test_arguments_and_options(gpu, run):
+    printed = run("arguments").stdout
+    assert gpu.calls("launch") == [
+        "grid=2,3,1 threads=128,1,1 shared=0 stream=0 : 1000 30 3f800000",
+        "grid=4,1,1 threads=128,1,1 shared=0 stream=0 : 2000 20 c0000000",
+        "grid=5,1,1 threads=128,1,1 shared=0 stream=77 : 2000 10 0",
+        "grid=6,1,1 threads=32,1,1 shared=0 stream=0 cooperative=1 dependent=1 : 2000 0",
+    ]
+    assert len(gpu.calls("load")) == 2
+    assert printed.startswith(
+        "37 6 {'max_shared_mem': 232448, 'max_num_regs': 65536, 'multiprocessor_count': 132"
+    )
+    assert printed.endswith(
+        "'sm_clock_rate': 1980000, 'mem_clock_rate': 2619000, 'mem_bus_width': 5120}\n3352\n"
+    )
+
+
+def test_each_thread_has_its_stream_and_needs_no_context(gpu, run):
+    run("streams")
+    assert field(gpu, "stream") == ["11", "22", "0"]
+    assert gpu.calls("capture") == ["relaxed", "strict"]
+
+
+def test_a_second_process_assembles_nothing(gpu, run):
+    run("streams")
+    assert len(gpu.calls("assemble")) == 1
+    run("streams")
+    assert (gpu.calls("assemble"), len(gpu.calls("load"))) == ([], 1)
+
+
+def test_the_memory_chooses_the_device(gpu, run):
+    done = run("places", status=1)
+    assert done.stdout == "[5. 5. 5. 5.]\n"
+    assert [line.partition(":")[2] for line in gpu.calls("launch")] == [" 1000 10 0 3000"]
+    assert "argument 4 is on the CPU and others are on a GPU" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "failure, error",
+    [
+        ("cuLaunchKernelEx:700", "DeviceError: an illegal memory"),
+        ("cuLaunchKernelEx:701", "OutOfResources: "),
+    ],
+)
+def test_the_drivers_errors_are_raised_at_the_launch(run, failure, error):
+    lines = run("arguments", env={"MOCK_FAIL": failure}, status=1).stderr
+    assert error in lines.splitlines()[-1]
+    assert "in arguments" in lines.rpartition("File ")[2]
+
+
+def test_tuning_loads_every_config_and_later_only_the_best(gpu, run):
+    for loads in (4, 1):
+        run("tuning")
+        assert (len(gpu.calls("load")), field(gpu, "threads")) == (loads, ["128,1,1"])
+
+
+def test_a_capture_takes_the_first_config_or_the_remembered_one(gpu, run):
+    printed = run("tuning_in_a_capture").stdout
+    assert printed.startswith(f"{PROGRAM}: 'fill' cannot be tuned while") and printed.endswith(" {}\n")
+    assert (field(gpu, "threads"), gpu.calls("synchronize")) == (["32,1,1"], [])
+    run("tuning")
+    assert "cannot be tuned" not in run("tuning_in_a_capture").stdout
+    assert field(gpu, "threads") == ["128,1,1"]
