@@ -34,10 +34,18 @@ typedef struct Function {
     int first_line;
     void *handle;                     /* what the resolver looks its names up by */
     const char *const *unspecialized; /* do_not_specialize, by name; ends in NULL, or is NULL */
+    /* NULL, or a tuple with a dtype or OBJECT_UNSET for each parameter. The text of an annotation may name
+     * what is gone by now, such as a local of the enclosing function. */
+    const struct Object *annotated_types;
+    bool is_extension; /* plain Python that may handle tensors, as under tl.core.builtin */
 
     const struct Ast *definition; /* spares parsing `text`, if the resolver has done so */
     bool is_host;                 /* runs on constants, as a constexpr_function does */
 } Function;
+
+static inline bool function_is_jit(const Function *function) {
+    return !function->is_host && !function->is_extension;
+}
 
 typedef enum ObjectKind {
     OBJECT_NONE,
@@ -102,6 +110,11 @@ typedef struct HostCall {
     const char *const *keywords; /* one for each argument; NULL for a positional one */
     int count;
 } HostCall;
+
+/* Attributes that the frontend asks opaque objects for. A `tl.core._aggregate` class has the names of its
+ * fields, and a function that Python would call may have itself as an extension, for a call on tensors. */
+#define AGGREGATE_FIELDS "__aggregate_fields__"
+#define AS_EXTENSION "__as_extension__"
 
 /* Embed it as the first member of the implementation's own struct. Answers, and what they point at, must last
  * as long as the Frontend. Python's builtins are the frontend's own: `look_up` answers RESOLVE_MISSING.

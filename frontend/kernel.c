@@ -48,10 +48,16 @@ static void read_annotation(Evaluator *ev, const Ast *annotation, void *handle, 
         }
 }
 
-static Parameter read_parameter(Evaluator *ev, const Function *kernel, const Ast *node) {
+static Parameter read_parameter(Evaluator *ev, const Function *kernel, int index, const Ast *node) {
     Parameter parameter = {node->parameter.name, node->span, .default_value = {.kind = OBJECT_UNSET}};
-    if (node->parameter.annotation)
+    const Object *types = kernel->annotated_types;
+    if (types && index < types->count && types->items[index].kind == OBJECT_DTYPE &&
+        !types->items[index].count) {
+        parameter.has_type = true;
+        parameter.type = types->items[index].dtype;
+    } else if (node->parameter.annotation) {
         read_annotation(ev, node->parameter.annotation, kernel->handle, &parameter);
+    }
     for (const char *const *name = kernel->unspecialized; name && *name; name++)
         parameter.do_not_specialize |= strcmp(*name, parameter.name) == 0;
     /* A default that needs host code leaves the parameter to be given. */
@@ -79,7 +85,8 @@ bool frontend_parameters(Frontend *frontend, const Function *kernel, ParameterLi
         if (node->parameter.kind == AST_EXTRA_POSITIONAL || node->parameter.kind == AST_EXTRA_KEYWORDS)
             return diag_error(frontend->diags, node->span,
                               "a kernel cannot take a variable number of arguments; pass a tuple");
-        VEC_PUSH(frontend->arena, out_parameters, read_parameter(&ev, kernel, node));
+        Parameter parameter = read_parameter(&ev, kernel, out_parameters->count, node);
+        VEC_PUSH(frontend->arena, out_parameters, parameter);
     }
     table_set(&frontend->parameters, kernel->handle,
               arena_copy(frontend->arena, out_parameters, sizeof *out_parameters));

@@ -56,10 +56,7 @@ static bool supports(const char *kind, Dtype dtype) {
         return dtype_bits(dtype) >= 16;
     if (strcmp(kind, "add") == 0 && dtype_is_half(dtype))
         return true;
-    if (dtype_bits(dtype) < 32)
-        return false;
-    return dtype_is_int(dtype) || strcmp(kind, "xchg") == 0 ||
-           (dtype_is_float(dtype) && (strcmp(kind, "add") == 0 || is_extreme(kind)));
+    return dtype_bits(dtype) >= 32 && (!dtype.pointer_depth || strcmp(kind, "xchg") == 0);
 }
 
 static const Value *update(const Call *call, Ordering ordering, const Value *const operands[3]) {
@@ -92,13 +89,17 @@ const Value *atomic_accumulate(const Call *call, const Value *pointer, const Val
 }
 
 static const Value *atomic(Evaluator *ev, const Call *call) {
-    (void)ev;
     const Value *operands[3] = {call_pointer(call, "pointer")};
     memory_check_writable(call, "pointer", operands[0]);
     bool swaps = strcmp(call->builtin->data, "cas") == 0;
     operands[1] = memory_operand(call, swaps ? "cmp" : "val", operands[0]);
     operands[2] = swaps ? memory_operand(call, "val", operands[0]) : memory_mask(call, operands[0]);
-    return update(call, read_ordering(call), operands);
+    const Value *old = update(call, read_ordering(call), operands), *given = call_value(call, "val");
+    /* Triton's swap casts nothing, and its result has the signedness of `val`. */
+    if (old && swaps && given->kind == VALUE_TENSOR && dtype_is(given->dtype, old->dtype.scalar) &&
+        dtype_is_int(old->dtype))
+        return tensor_cast(ev, old, given->dtype);
+    return old;
 }
 
 #define ATOMIC(kind) {"atomic_" kind, TL_AND_METHOD, "pointer val mask? sem? scope?", atomic, .data = kind}

@@ -26,9 +26,10 @@ typedef enum Home {
     HOME_DTYPE = 1 << 16,
     HOME_CONSTANT = 1 << 17,
     HOME_STRING = 1 << 18,
+    HOME_DTYPE_CLASS = 1 << 19, /* tl.dtype itself, and each dtype */
 
-    RUNS_ON_HOST = 1 << 19, /* given constants, it emits nothing */
-    IS_PROPERTY = 1 << 20,  /* naming it calls it */
+    RUNS_ON_HOST = 1 << 20, /* given constants, it emits nothing */
+    IS_PROPERTY = 1 << 21,  /* naming it calls it */
 
     TL_AND_METHOD = HOME_TL | HOME_TENSOR,
 } Home;

@@ -54,7 +54,7 @@ static const char *labelled(Evaluator *ev, const char *prefix) {
 
 static const Value *device_print(Evaluator *ev, const Call *call) {
     const Value *arguments = call_value(call, "args");
-    if (ev->frame->is_host) {
+    if (ev->frame->is_python) {
         const Value *first = call_value(call, "prefix");
         const Value *all = constant_binary(ev, AST_OP_ADD, value_tuple(ev, 1, &first), arguments);
         return all ? note_values(ev, all, " ") : NULL;

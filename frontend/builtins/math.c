@@ -79,7 +79,7 @@ static bool promote_arguments(const Call *call, int count, bool widens_bf16, con
 static const char *refusal(Opcode opcode, Dtype dtype) {
     if (opcode == OP_MULHIUI)
         return dtype_is_int(dtype) && dtype_bits(dtype) >= 32 ? NULL : "32-bit or 64-bit integers";
-    if (opcode == OP_PRECISE_DIVF || opcode == OP_PRECISE_SQRT)
+    if (opcode == OP_PRECISE_DIVF)
         return dtype_is(dtype, SCALAR_F32) ? NULL : "fp32";
     return dtype_is_float(dtype) ? NULL : "floats";
 }
@@ -182,7 +182,7 @@ const Builtin math_builtins[] = {
     {"erf", EVERYWHERE, "x", real_function, .variant = OP_ERF},
     {"floor", EVERYWHERE, "x", real_function, .variant = OP_FLOOR},
     {"ceil", EVERYWHERE, "x", real_function, .variant = OP_CEIL},
-    {"sqrt_rn", EVERYWHERE, "x", promoted_op, .variant = OP_PRECISE_SQRT},
+    {"sqrt_rn", EVERYWHERE, "x", real_function, .variant = OP_PRECISE_SQRT},
     {"div_rn", TL_AND_MATH, "x y", promoted_op, .variant = OP_PRECISE_DIVF},
     {"fdiv", TL_AND_MATH, "x y ieee_rounding?", promoted_op, .variant = OP_DIVF},
     {"fma", TL_AND_MATH, "x y z", promoted_op, .variant = OP_FMA},

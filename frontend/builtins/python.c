@@ -73,7 +73,7 @@ static const Value *make_tuple(Evaluator *ev, const Call *call) {
 
 static const Value *length(Evaluator *ev, const Call *call) {
     const Value *object = call_value(call, "object");
-    const Value *answer = object->kind == VALUE_OPAQUE ? opaque_operator(ev, object, "__len__", NULL) : NULL;
+    const Value *answer = value_is_object(object) ? object_operator(ev, object, "__len__", NULL) : NULL;
     if (answer)
         return answer;
     if (object->kind == VALUE_TENSOR)
@@ -108,7 +108,7 @@ static const Value *to_number(Evaluator *ev, const Call *call) {
     else if (x->kind == VALUE_STRING)
         result = parse_number(ev, x->string, as_integer);
     else if (x->kind == VALUE_OPAQUE)
-        result = opaque_operator(ev, x, as_integer ? "__int__" : "__float__", NULL);
+        result = object_operator(ev, x, as_integer ? "__int__" : "__float__", NULL);
     return result ? result : fail_conversion(call, as_integer ? "int32" : "float32");
 }
 
@@ -239,6 +239,17 @@ static const Value *tuple_values(Evaluator *ev, const Call *call) {
     return self->kind == VALUE_TUPLE ? self : NULL;
 }
 
+/* The variant says whether only the bits that are set count. */
+static const Value *count_bits(Evaluator *ev, const Call *call) {
+    const Value *self = call_value(call, "self");
+    if (!value_is_integer(self))
+        return call_expected(call, "self", "an integer");
+    int count = 0;
+    for (__int128 rest = self->integer; rest; rest /= 2)
+        count += !call->builtin->variant || rest % 2;
+    return value_int(ev, count);
+}
+
 static const Value *dict_get(Evaluator *ev, const Call *call) {
     const Value *dict = call_value(call, "self");
     if (dict->kind != VALUE_DICT)
@@ -270,7 +281,8 @@ static const Value *decorate(Evaluator *ev, const Call *call) {
     if (value->kind != VALUE_FUNCTION)
         return call->builtin->variant ? value : call_expected(call, "fn", "a function of this file");
     Function *function = arena_copy(ev->arena, value->function, sizeof *function);
-    function->is_host = call->builtin->variant;
+    function->is_host = false;
+    function->is_extension = call->builtin->variant;
     return value_new(ev, (Value){VALUE_FUNCTION, .function = function});
 }
 
@@ -307,11 +319,14 @@ const Builtin python_builtins[] = {
     {"getattr", PYTHON, "object name default?", .handler = get_attribute},
     {"hasattr", PYTHON, "object name", .handler = has_attribute},
     {"values", HOME_CONSTANT | IS_PROPERTY, "self", .handler = tuple_values},
+    {"bit_length", CONSTANT_METHOD, "self", count_bits, .variant = false},
+    {"bit_count", CONSTANT_METHOD, "self", count_bits, .variant = true},
     {"get", CONSTANT_METHOD, "self key default?", .handler = dict_get},
     {"namedtuple", HOME_COLLECTIONS | RUNS_ON_HOST, "typename field_names", .handler = named_tuple_type},
     {"jit", HOME_DECORATORS | RUNS_ON_HOST, "fn", decorate, .variant = false},
     {"constexpr_function", HOME_DECORATORS | RUNS_ON_HOST, "fn", decorate, .variant = true},
     {"extern", .homes = HOME_CORE},
     {"builtin", .homes = HOME_CORE},
+    {"_aggregate", .homes = HOME_CORE},
     {0},
 };

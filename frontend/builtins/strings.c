@@ -23,6 +23,18 @@ static const Value *has_affix(Evaluator *ev, const Call *call) {
         strncmp(text + (call->builtin->variant ? length - affix_length : 0), affix, affix_length) == 0);
 }
 
+/* The variant says whether to upper case. */
+static const Value *change_case(Evaluator *ev, const Call *call) {
+    const char *text = call_string(call, "self");
+    char *changed = arena_copy(ev->arena, text, strlen(text));
+    for (char *at = changed; *at; at++) {
+        if (!isascii(*at))
+            return call_expected(call, "self", "ASCII");
+        *at = (char)(call->builtin->variant ? toupper(*at) : tolower(*at));
+    }
+    return value_string(ev, changed);
+}
+
 static const Value *joined(Evaluator *ev, const char *separator, const Value *parts) {
     Text text = empty_text(ev);
     for (int i = 0; parts && i < parts->count && text.length <= LIMIT_ITEMS && eval_spend(ev, 1); i++)
@@ -96,6 +108,8 @@ enum { STRING_METHOD = HOME_STRING | RUNS_ON_HOST };
 const Builtin string_builtins[] = {
     {"startswith", STRING_METHOD, "self affix", has_affix, .variant = false},
     {"endswith", STRING_METHOD, "self affix", has_affix, .variant = true},
+    {"lower", STRING_METHOD, "self", change_case, .variant = false},
+    {"upper", STRING_METHOD, "self", change_case, .variant = true},
     {"join", STRING_METHOD, "self iterable", .handler = join},
     {"split", STRING_METHOD, "self sep", .handler = split},
     {"replace", STRING_METHOD, "self old new", .handler = replace},

@@ -26,6 +26,9 @@ typedef enum Fact {
     FACT_IS_POINTER,
     FACT_IS_BLOCK,
     FACT_IS_CONST,
+    FACT_KIND,
+    FACT_MEMBER,
+    FACT_ADDRESS_SPACE,
 } Fact;
 
 static const Value *self_of(const Call *call) {
@@ -39,12 +42,37 @@ static Shape shape_of(const Value *value) {
     return value->block.shape ? *value->block.shape : (Shape){0};
 }
 
+static bool is_in_set(Dtype dtype, int set) {
+    return !dtype.pointer_depth && set & 1 << dtype.scalar &&
+           !(set & (dtype.is_unsigned ? ONLY_SIGNED : ONLY_UNSIGNED));
+}
+
 static const Value *predicate(Evaluator *ev, const Call *call) {
     (void)ev;
     const Value *type = self_of(call);
-    int wanted = call->builtin->variant;
-    return value_bool(!type->block.shape && !type->dtype.pointer_depth && wanted & 1 << type->dtype.scalar &&
-                      !(wanted & (type->dtype.is_unsigned ? ONLY_SIGNED : ONLY_UNSIGNED)));
+    return value_bool(!type->block.shape && is_in_set(type->dtype, call->builtin->variant));
+}
+
+static const Value *names_in_set(Evaluator *ev, const Call *call) {
+    Values names = {0};
+    for (const NamedDtype *row = named_dtypes; row->name; row++)
+        if (is_in_set(row->dtype, call->builtin->variant))
+            VEC_PUSH(ev->arena, &names, value_string(ev, row->name));
+    return value_tuple(ev, names.count, names.items);
+}
+
+static const Object signedness = {OBJECT_TUPLE_TYPE, .fields = (const char *[]){"SIGNED", "UNSIGNED"},
+                                  .count = 2};
+static const Object kinds = {OBJECT_TUPLE_TYPE, .fields = (const char *[]){"BOOLEAN", "INTEGRAL", "FLOATING"},
+                             .count = 3};
+
+/* An enum is a named tuple of the numbers from 0. */
+static const Value *enumeration(Evaluator *ev, const Call *call) {
+    const Object *type = call->builtin->data;
+    Values numbers = {0};
+    for (int i = 0; i < type->count; i++)
+        VEC_PUSH(ev->arena, &numbers, value_int(ev, i));
+    return value_named_tuple(ev, type, numbers.items);
 }
 
 static const Value *fact(Evaluator *ev, const Call *call) {
@@ -66,6 +94,9 @@ static const Value *fact(Evaluator *ev, const Call *call) {
     case FACT_IS_POINTER: return value_bool(is_block ? type->block.is_pointer : dtype.pointer_depth > 0);
     case FACT_IS_BLOCK: return value_bool(is_block && !type->block.is_pointer);
     case FACT_IS_CONST: return value_bool(!is_block && dtype.read_only);
+    case FACT_KIND: return is_int || is_float ? value_int(ev, dtype_kind(dtype)) : value_none;
+    case FACT_MEMBER: return value_string(ev, dtype_row(dtype)->member);
+    case FACT_ADDRESS_SPACE: return dtype.pointer_depth ? value_int(ev, 1) : NULL;
     }
     return NULL;
 }
@@ -109,6 +140,11 @@ static const Value *byte_count(Evaluator *ev, const Call *call) {
     return value_int(ev, (__int128)shape_elements(&shape) * (dtype_bits(self_of(call)->dtype) / 8));
 }
 
+/* A constant's type serves only to tell it from a tensor's, so its class stands for it. */
+static const Value *constant_type(Evaluator *ev, const Call *call) {
+    return builtin_find(ev, HOME_TL, self_of(call)->kind == VALUE_TUPLE ? "tuple_type" : "constexpr_type");
+}
+
 /* There is no wrapper to add or take off: a constant is its own tl.constexpr. */
 static const Value *itself(Evaluator *ev, const Call *call) {
     (void)ev;
@@ -121,6 +157,13 @@ static const Value *dtype_by_name(Evaluator *ev, const Call *call) {
         if (strcmp(row->name, name) == 0)
             return value_dtype(ev, row->dtype);
     return call_expected(call, "name", "the name of a dtype, such as 'fp32'");
+}
+
+static const Value *dtype_by_spelling(Evaluator *ev, const Call *call) {
+    Dtype dtype;
+    return dtype_parse(call_string(call, "name"), &dtype)
+               ? value_dtype(ev, dtype)
+               : call_expected(call, "name", "a type as a signature spells it, such as '*fp32'");
 }
 
 static const Value *pointer_type(Evaluator *ev, const Call *call) {
@@ -151,13 +194,20 @@ static const Value *integer_dtype(Evaluator *ev, const Call *call) {
     return value_dtype(ev, dtype_integer(bits, !call_flag(call, "signed")));
 }
 
-/* As in Triton, isinstance sees through tl.constexpr, so nothing is an instance of that. */
-static bool is_instance(const Value *value, const Value *class_value) {
+static bool is_instance(Evaluator *ev, const Value *value, const Value *class_value) {
+    /* A kernel's isinstance sees through tl.constexpr. Python's does not. */
+    if (builtin_is(class_value, "constexpr"))
+        return ev->frame->is_python && !ev->frame->is_host && value->kind != VALUE_TENSOR &&
+               !value_has_items(value);
+    if (value->kind == VALUE_AGGREGATE)
+        return constant_equal(ev, value->items[AGGREGATE_CLASS], class_value);
     if (class_value->kind == VALUE_TUPLE_TYPE)
         return value->kind == VALUE_TUPLE && value->tuple_type && value->tuple_type->string &&
                strcmp(value->tuple_type->string, class_value->object->string) == 0;
     if (class_value->kind != VALUE_BUILTIN)
         return false;
+    if (builtin_is(value, "constexpr_type") || builtin_is(value, "tuple_type"))
+        return value->builtin == class_value->builtin;
     if (value->kind == VALUE_DTYPE && builtin_is(class_value, "pointer_type"))
         return value->block.shape ? value->block.is_pointer : value->dtype.pointer_depth > 0;
     if (value->kind == VALUE_DTYPE && builtin_is(class_value, "block_type"))
@@ -195,7 +245,7 @@ static const Value *isinstance(Evaluator *ev, const Call *call) {
             const Value *own = opaque_member(ev, value, "__class__");
             if (own && constant_equal(ev, own, class_value))
                 return value_bool(true);
-        } else if (is_instance(value, class_value)) {
+        } else if (is_instance(ev, value, class_value)) {
             return value_bool(true);
         }
     }
@@ -205,6 +255,7 @@ static const Value *isinstance(Evaluator *ev, const Call *call) {
 enum {
     TYPE_METHOD = HOME_DTYPE | RUNS_ON_HOST,
     TYPE_PROPERTY = HOME_DTYPE | IS_PROPERTY,
+    CLASS_PROPERTY = HOME_DTYPE_CLASS | IS_PROPERTY,
     TYPE_MAKER = HOME_TL | RUNS_ON_HOST,
 };
 
@@ -215,6 +266,7 @@ const Builtin type_builtins[] = {
     {"dtype", TYPE_MAKER, "name", .handler = dtype_by_name},
     {"pointer_type", TYPE_MAKER, "element_ty address_space? const?", .handler = pointer_type},
     {"block_type", TYPE_MAKER, "element_ty shape", .handler = block_type},
+    {"str_to_ty", TYPE_MAKER, "name c?", .handler = dtype_by_spelling},
     {"pi32_t", HOME_TL | IS_PROPERTY, "", .handler = int32_pointer},
     {"get_int_dtype", HOME_CORE | RUNS_ON_HOST, "bitwidth signed", .handler = integer_dtype},
     {"_get_int_dtype", HOME_CORE | RUNS_ON_HOST, "bitwidth signed", .handler = integer_dtype},
@@ -234,6 +286,7 @@ const Builtin type_builtins[] = {
     {"value", HOME_CONSTANT | TYPE_PROPERTY, "self", .handler = itself},
     {"dtype", HOME_TENSOR | IS_PROPERTY, "self", .handler = scalar_type},
     {"type", HOME_TENSOR | IS_PROPERTY, "self", .handler = whole_type},
+    {"type", HOME_CONSTANT | IS_PROPERTY, "self", .handler = constant_type},
     {"shape", HOME_TENSOR | TYPE_PROPERTY, "self", .handler = extents},
     {"numel", HOME_TENSOR | TYPE_PROPERTY, "self", .handler = element_count},
     {"nbytes", TYPE_PROPERTY, "self", .handler = byte_count},
@@ -249,11 +302,22 @@ const Builtin type_builtins[] = {
     {"fp_mantissa_width", TYPE_PROPERTY, "self", fact, .variant = FACT_MANTISSA},
     {"exponent_bias", TYPE_PROPERTY, "self", fact, .variant = FACT_BIAS},
     {"name", TYPE_PROPERTY, "self", fact, .variant = FACT_NAME},
+    {"address_space", TYPE_PROPERTY, "self", fact, .variant = FACT_ADDRESS_SPACE},
+    {"const", TYPE_PROPERTY, "self", fact, .variant = FACT_IS_CONST},
+    {"kind", TYPE_METHOD, "self", fact, .variant = FACT_KIND},
+    {"codegen_name", TYPE_METHOD, "self", fact, .variant = FACT_MEMBER},
     {"get_int_min_value", TYPE_METHOD, "self", fact, .variant = FACT_MIN},
     {"get_int_max_value", TYPE_METHOD, "self", fact, .variant = FACT_MAX},
     {"is_ptr", TYPE_METHOD, "self", fact, .variant = FACT_IS_POINTER},
     {"is_block", TYPE_METHOD, "self", fact, .variant = FACT_IS_BLOCK},
     {"is_const", TYPE_METHOD, "self", fact, .variant = FACT_IS_CONST},
+
+    {"SIGNEDNESS", CLASS_PROPERTY, "self", enumeration, .data = &signedness},
+    {"KIND", CLASS_PROPERTY, "self", enumeration, .data = &kinds},
+    {"SINT_TYPES", CLASS_PROPERTY, "self", names_in_set, .variant = INTEGERS | ONLY_SIGNED},
+    {"UINT_TYPES", CLASS_PROPERTY, "self", names_in_set, .variant = INTEGERS | ONLY_UNSIGNED},
+    {"FP_TYPES", CLASS_PROPERTY, "self", names_in_set, .variant = STANDARD_FLOATS | FP8S},
+    {"STANDARD_FP_TYPES", CLASS_PROPERTY, "self", names_in_set, .variant = STANDARD_FLOATS},
 
     PREDICATE("bool", SET(I1)),
     PREDICATE("int1", SET(I1)),

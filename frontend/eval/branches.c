@@ -199,7 +199,7 @@ const Value *flow_condition(Evaluator *ev, const Ast *test) {
     const Value *value = eval_expression(ev, test);
     if (!value)
         return NULL;
-    if (value->kind != VALUE_TENSOR) {
+    if (value->kind != VALUE_TENSOR || ev->frame->is_python) {
         bool truth = constant_truth(ev, value);
         return ev->failed ? NULL : value_bool(truth);
     }

@@ -11,6 +11,11 @@ static bool is_variadic(const Formal *formal) {
     return formal->kind == AST_EXTRA_POSITIONAL || formal->kind == AST_EXTRA_KEYWORDS;
 }
 
+/* Extensions written in Triton's own style take its builder, and hand it on by name. Here it is None. */
+static bool is_tritons_own(const char *name) {
+    return strcmp(name, "_semantic") == 0 || strcmp(name, "_builder") == 0 || strcmp(name, "_generator") == 0;
+}
+
 static bool fail_keyword(Evaluator *ev, const Value *callee, const Signature *signature,
                          const Argument *argument) {
     Suggestion suggestion = {.wanted = argument->keyword};
@@ -43,10 +48,7 @@ static bool bind_keyword(Evaluator *ev, const Value *callee, const Signature *si
         VEC_PUSH(ev->arena, extra, argument->value);
         return true;
     }
-    /* Extensions written in Triton's own style hand its builder on by name. */
-    if (strcmp(argument->keyword, "_semantic") == 0 || strcmp(argument->keyword, "_builder") == 0)
-        return true;
-    return fail_keyword(ev, callee, signature, argument);
+    return is_tritons_own(argument->keyword) || fail_keyword(ev, callee, signature, argument);
 }
 
 static bool bind_positional(Evaluator *ev, const Value *callee, const Signature *signature,
@@ -88,6 +90,8 @@ static Argument *bind(Evaluator *ev, const Value *callee, const Signature *signa
         const Formal *formal = &signature->items[i];
         if (formal->kind == AST_EXTRA_KEYWORDS)
             bound[i].value = value_compound(ev, VALUE_DICT, extra.count, extra.items);
+        else if (!bound[i].value && is_tritons_own(formal->name))
+            bound[i].value = value_none;
         else if (!bound[i].value && !formal->is_optional)
             text_printf(&missing, "%s`%s`", missing.length ? ", " : "", formal->name);
     }
@@ -120,7 +124,10 @@ const Value *eval_inline(Evaluator *ev, const Function *function, const Value *c
     Routine *routine = eval_routine(ev, function);
     if (!routine)
         return NULL;
-    Frame frame = {.routine = routine, .name = function->name, .is_host = function->is_host};
+    Frame frame = {.routine = routine,
+                   .name = function->name,
+                   .is_python = function->is_host || function->is_extension,
+                   .is_host = function->is_host || (ev->frame && ev->frame->is_host)};
     if (eval_push_frame(ev, &frame)) {
         const Ast *definition = routine->tree;
         for (int i = 0; i < routine->signature.count; i++)
@@ -149,7 +156,7 @@ static bool check_constant_arguments(Evaluator *ev, const Value *callee, Argumen
 
 static const Value *call_function(Evaluator *ev, const Value *callee, ArgumentList arguments) {
     const Function *function = callee->function;
-    if (ev->frame->is_host && !function->is_host)
+    if (ev->frame->is_host && !function->is_host && !function->is_extension)
         return fail_in_host_code(ev, callee);
     if (function->is_host && !check_constant_arguments(ev, callee, arguments))
         return NULL;
@@ -193,14 +200,23 @@ static const Value *make_named_tuple(Evaluator *ev, const Value *callee, Argumen
 }
 
 static const Value *call_opaque(Evaluator *ev, const Value *callee, ArgumentList arguments) {
+    const Value *fields = opaque_member(ev, callee, AGGREGATE_FIELDS);
+    if (fields && fields->kind == VALUE_TUPLE)
+        return aggregate_create(ev, callee, fields, arguments);
+    if (ev->failed)
+        return NULL;
     Object *objects = ARENA_NEW(ev->arena, Object, arguments.count);
     const char **keywords = ARENA_NEW(ev->arena, const char *, arguments.count);
     for (int i = 0; i < arguments.count; i++) {
         const Argument *argument = &arguments.items[i];
         keywords[i] = argument->keyword;
-        if (!value_to_object(ev, argument->value, &objects[i]))
-            return eval_fail_at(ev, argument->span, "%s is not a jit function, so it cannot take %s",
-                                value_describe(ev, callee), value_describe(ev, argument->value));
+        if (value_to_object(ev, argument->value, &objects[i]))
+            continue;
+        const Value *extension = opaque_member(ev, callee, AS_EXTENSION);
+        if (extension && extension->kind == VALUE_FUNCTION)
+            return call_function(ev, extension, arguments);
+        return eval_fail_at(ev, argument->span, "%s is not a jit function, so it cannot take %s",
+                            value_describe(ev, callee), value_describe(ev, argument->value));
     }
     Resolver *resolver = ev->frontend->resolver;
     Object answer = {0};

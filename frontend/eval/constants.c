@@ -13,6 +13,9 @@ static const char *const operator_methods[AST_OPERATOR_COUNT] = {
     [AST_OP_DIVIDE] = "__truediv__",
     [AST_OP_FLOOR_DIVIDE] = "__floordiv__",
     [AST_OP_MODULO] = "__mod__",
+    [AST_OP_POWER] = "__pow__",
+    [AST_OP_SHIFT_LEFT] = "__lshift__",
+    [AST_OP_SHIFT_RIGHT] = "__rshift__",
     [AST_OP_BIT_AND] = "__and__",
     [AST_OP_BIT_OR] = "__or__",
     [AST_OP_BIT_XOR] = "__xor__",
@@ -221,7 +224,7 @@ bool constant_equal(Evaluator *ev, const Value *a, const Value *b) {
     }
     if (a->kind == VALUE_OPAQUE || b->kind == VALUE_OPAQUE) {
         bool swaps = a->kind != VALUE_OPAQUE;
-        const Value *answer = opaque_operator(ev, swaps ? b : a, "__eq__", swaps ? a : b);
+        const Value *answer = object_operator(ev, swaps ? b : a, "__eq__", swaps ? a : b);
         return answer && answer->kind == VALUE_BOOL && answer->integer;
     }
     return a->kind == b->kind && value_has_items(a) && a->count == b->count &&
@@ -259,7 +262,7 @@ static bool contains(Evaluator *ev, const Value *container, const Value *item) {
     if (container->kind == VALUE_STRING && item->kind == VALUE_STRING)
         return eval_spend(ev, (int)strlen(container->string) / 64) && strstr(container->string, item->string);
     if (container->kind == VALUE_OPAQUE) {
-        const Value *answer = opaque_operator(ev, container, "__contains__", item);
+        const Value *answer = object_operator(ev, container, "__contains__", item);
         if (answer)
             return constant_truth(ev, answer);
     }
@@ -275,8 +278,8 @@ static bool is_sequence(const Value *value) {
 }
 
 static const Value *combine(Evaluator *ev, AstOperator op, const Value *a, const Value *b) {
-    if (a->kind == VALUE_OPAQUE && operator_methods[op]) {
-        const Value *answer = opaque_operator(ev, a, operator_methods[op], b);
+    if (value_is_object(a) && operator_methods[op]) {
+        const Value *answer = object_operator(ev, a, operator_methods[op], b);
         return answer ? answer : fail_operands(ev, op, a, b);
     }
     if (op >= AST_OP_LESS && op <= AST_OP_GREATER_EQUAL)
@@ -296,6 +299,11 @@ static const Value *combine(Evaluator *ev, AstOperator op, const Value *a, const
 const Value *constant_binary(Evaluator *ev, AstOperator op, const Value *a, const Value *b) {
     if (!a || !b)
         return NULL;
+    if (a->kind == VALUE_AGGREGATE && (op == AST_OP_EQUAL || op == AST_OP_NOT_EQUAL)) {
+        const Value *answer = object_operator(ev, a, op == AST_OP_EQUAL ? "__eq__" : "__ne__", b);
+        if (answer)
+            return answer;
+    }
     bool truth;
     switch (op) {
     case AST_OP_EQUAL:
@@ -336,8 +344,8 @@ bool constant_truth(Evaluator *ev, const Value *value) {
         eval_fail(ev, "this needs a compile-time truth value, not %s", value_describe(ev, value));
         return false;
     case VALUE_OPAQUE:
-        answer = opaque_operator(ev, value, "__bool__", NULL);
-        answer = answer ? answer : opaque_operator(ev, value, "__len__", NULL);
+        answer = object_operator(ev, value, "__bool__", NULL);
+        answer = answer ? answer : object_operator(ev, value, "__len__", NULL);
         return !answer || !value_is_integer(answer) || answer->integer;
     default: return true;
     }

@@ -76,6 +76,7 @@ typedef struct Frame {
     const char *name;
     Span call_span;
     MlirLocation call_location; /* null until an op needs it */
+    bool is_python;             /* variables stay constants, and loops and branches run at compile time */
     bool is_host;               /* plain Python on constants: nothing is emitted */
     int depth, loop_depth;
     Flow flow;
@@ -90,6 +91,7 @@ struct Evaluator {
     Span located;   /* what the builder's location was made from */
     Span unrolling; /* the outermost loop being unrolled, which is blamed for a kernel's size */
     VEC(struct Guard *) guards;
+    const Value *new_instance; /* what the innermost `__init__` has made so far */
     int ops, region_depth;
     bool failed;
 };
@@ -156,8 +158,9 @@ bool value_to_object(Evaluator *ev, const Value *value, Object *out_object);
 /* NULL with nothing reported if the name is missing. */
 const Value *value_resolved(Evaluator *ev, Resolution resolution, const Object *object);
 const Value *opaque_member(Evaluator *ev, const Value *opaque, const char *name);
-/* Calls a method such as `__eq__`; `operand` may be NULL. NULL with nothing reported if there is none. */
-const Value *opaque_operator(Evaluator *ev, const Value *opaque, const char *method, const Value *operand);
+/* Calls a method, such as `__eq__`, of an opaque object or an aggregate; `operand` may be NULL. NULL with
+ * nothing reported if there is none. */
+const Value *object_operator(Evaluator *ev, const Value *object, const char *method, const Value *operand);
 
 /* ---- calls.c ---- */
 
@@ -174,9 +177,19 @@ const Value *eval_call(Evaluator *ev, const Value *callee, ArgumentList argument
 const Value *eval_call_values(Evaluator *ev, const Value *callee, int count, const Value *const *values);
 /* Evaluates a function's body in place, given a value for each parameter. */
 const Value *eval_inline(Evaluator *ev, const Function *function, const Value *const *parameters);
-/* Makes `frame`, whose routine, name and is_host are set, the current one. */
+/* Makes `frame`, whose routine, name, is_python and is_host are set, the current one. */
 bool eval_push_frame(Evaluator *ev, Frame *frame);
 void eval_pop_frame(Evaluator *ev);
+
+/* ---- aggregates.c ---- */
+
+const Value *aggregate_create(Evaluator *ev, const Value *class_value, const Value *names,
+                              ArgumentList arguments);
+/* A field or a bound method. NULL with nothing reported if there is none. */
+const Value *aggregate_member(Evaluator *ev, const Value *instance, const char *name);
+/* Whether the target of an assignment is `self.name` in an `__init__`. */
+bool aggregate_is_being_set(Evaluator *ev, const Ast *target);
+void aggregate_set(Evaluator *ev, const Ast *target, const Value *value);
 
 /* ---- members.c and indexing.c ---- */
 

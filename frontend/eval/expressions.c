@@ -12,7 +12,11 @@ static const Value *literal(Evaluator *ev, const Ast *node) {
             return eval_fail(ev, "this integer passes the limit of 127 bits");
         return value_int(ev, node->integer.value);
     case AST_FLOAT: return value_float(ev, node->real);
-    case AST_STRING: return value_string(ev, node->string.chars);
+    case AST_STRING:
+        if (node->string.has_named_escape)
+            return eval_fail(
+                ev, "`\\N{...}` is not supported in kernels; write the character, or `\\u` and its number");
+        return value_string(ev, node->string.chars);
     case AST_NONE: return value_none;
     case AST_ELLIPSIS: return value_ellipsis;
     default: return value_bool(node->kind == AST_TRUE);

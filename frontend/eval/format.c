@@ -94,6 +94,7 @@ static void print_value(Evaluator *ev, Text *out, const Value *value, bool quote
         break;
     case VALUE_TUPLE:
     case VALUE_DICT: print_items(ev, out, value); break;
+    case VALUE_AGGREGATE:
     case VALUE_METHOD: print_value(ev, out, value->items[0], quoted); break;
     case VALUE_BLOCK_POINTER:
     case VALUE_DESCRIPTOR: print_value(ev, out, value->items[WINDOW_BLOCK_TYPE], quoted); break;
@@ -132,6 +133,7 @@ const char *value_describe(Evaluator *ev, const Value *value) {
         [VALUE_SLICE] = "a ",
         [VALUE_RANGE] = "a ",
         [VALUE_METHOD] = "the method ",
+        [VALUE_AGGREGATE] = "an instance of ",
         [VALUE_BLOCK_POINTER] = "a block pointer to ",
         [VALUE_DESCRIPTOR] = "a tensor descriptor of ",
     };

@@ -181,7 +181,8 @@ const Value *eval_subscript(Evaluator *ev, const Value *object, const Value *ind
     case VALUE_DICT:
         item = constant_look_up(ev, object, index);
         return item ? item : eval_fail(ev, "the dict has no key %s", value_repr(ev, index));
-    case VALUE_OPAQUE: item = opaque_operator(ev, object, "__getitem__", index); break;
+    case VALUE_AGGREGATE:
+    case VALUE_OPAQUE: item = object_operator(ev, object, "__getitem__", index); break;
     default:
         /* An integer argument is a constant whenever it happens to be 1. */
         if (value_is_number(object) && !ev->frame->is_host)

@@ -402,7 +402,7 @@ void flow_for(Evaluator *ev, const Ast *node) {
     if (!iterable || !check_no_else(ev, node->loop.otherwise))
         return;
     eval_point_at(ev, node->loop.iterable->span);
-    if (iterable->kind != VALUE_RANGE || iterable->items[RANGE_IS_STATIC]->integer || ev->frame->is_host) {
+    if (iterable->kind != VALUE_RANGE || iterable->items[RANGE_IS_STATIC]->integer || ev->frame->is_python) {
         const Value *items = eval_iterate(ev, iterable);
         if (items)
             unroll(ev, node, items);
@@ -427,7 +427,7 @@ void flow_while(Evaluator *ev, const Ast *node) {
     if (!check_no_else(ev, node->branch.otherwise))
         return;
     Loop loop = {node, .variable_slot = -1};
-    if (ev->frame->is_host)
+    if (ev->frame->is_python)
         unroll(ev, node, NULL);
     else if (build_body(ev, &loop))
         emit_while(ev, &loop);

@@ -9,7 +9,8 @@ static unsigned home_of(const Value *object) {
     case VALUE_BLOCK_POINTER: return HOME_BLOCK_POINTER;
     case VALUE_DESCRIPTOR: return HOME_DESCRIPTOR;
     case VALUE_STRING: return HOME_STRING | HOME_CONSTANT;
-    case VALUE_DTYPE: return HOME_DTYPE;
+    case VALUE_DTYPE: return HOME_DTYPE | HOME_DTYPE_CLASS;
+    case VALUE_BUILTIN: return builtin_is(object, "dtype") ? HOME_DTYPE_CLASS : HOME_CONSTANT;
     case VALUE_MODULE: return object->module->home;
     default: return HOME_CONSTANT;
     }
@@ -36,6 +37,8 @@ static const Value *bind_member(Evaluator *ev, const Value *member, const Value 
 const Value *eval_find_member(Evaluator *ev, const Value *object, const char *name) {
     if (object->kind == VALUE_MODULE)
         return builtin_module_member(ev, object->module, name);
+    if (object->kind == VALUE_AGGREGATE)
+        return aggregate_member(ev, object, name);
     const Value *member =
         object->kind == VALUE_OPAQUE ? opaque_member(ev, object, name) : find_field(object, name);
     if (member || ev->failed)

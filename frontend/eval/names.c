@@ -32,6 +32,11 @@ static bool search_stores(const Ast *node, void *context) {
     case AST_ANNOTATED_ASSIGN: visit_target(search, node->annotated.target, false); break;
     case AST_FOR: visit_target(search, node->loop.target, true); break;
     case AST_CLAUSE: visit_target(search, node->clause.target, true); break;
+    case AST_WITH:
+        VEC_EACH(item, &node->with.items)
+            if ((*item)->as.target)
+                visit_target(search, (*item)->as.target, false);
+        break;
     default: break;
     }
     return ast_each_child(node, search_stores, context);
@@ -160,7 +165,7 @@ const Value *eval_host_expression(Evaluator *ev, const Ast *expression, void *ha
     const Value *value = table_get(&ev->frontend->globals, expression);
     if (value)
         return value;
-    Frame frame = {.routine = new_routine(ev, expression, handle), .is_host = true};
+    Frame frame = {.routine = new_routine(ev, expression, handle), .is_python = true, .is_host = true};
     if (eval_push_frame(ev, &frame))
         value = eval_expression(ev, expression);
     eval_pop_frame(ev);

@@ -99,7 +99,7 @@ const Value *opaque_member(Evaluator *ev, const Value *opaque, const char *name)
     return value_resolved(ev, resolver->attribute(resolver, opaque->object->handle, name, &object), &object);
 }
 
-const Value *opaque_operator(Evaluator *ev, const Value *opaque, const char *method, const Value *operand) {
-    const Value *callee = ev->failed ? NULL : opaque_member(ev, opaque, method);
+const Value *object_operator(Evaluator *ev, const Value *object, const char *method, const Value *operand) {
+    const Value *callee = ev->failed ? NULL : eval_find_member(ev, object, method);
     return callee ? eval_call_values(ev, callee, operand != NULL, &operand) : NULL;
 }

@@ -98,7 +98,9 @@ bool tensor_promote(Evaluator *ev, const char *operation, bool divides, const Va
     Dtype dtype = {0};
     if (!pair[0] || !pair[1] || !common_dtype(ev, operation, divides, pair, &dtype))
         return false;
-    if (divides && dtype_is_half(dtype))
+    /* Two kinds of fp8 meet in fp16, and stay there. */
+    bool are_fp8 = dtype_is_fp8(pair[0]->dtype) && dtype_is_fp8(pair[1]->dtype);
+    if (divides && dtype_is_half(dtype) && !are_fp8)
         dtype = DTYPE_OF(SCALAR_F32);
     for (int i = 0; i < 2; i++)
         pair[i] = to_common_dtype(ev, pair[i], dtype);

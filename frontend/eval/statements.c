@@ -35,15 +35,17 @@ void eval_assign(Evaluator *ev, const Ast *target, const Value *value) {
         ev->frame->flow.variables[eval_slot(ev->frame->routine, target->name)] = (Binding){value, target};
     else if (target->kind == AST_TUPLE || target->kind == AST_LIST)
         unpack(ev, target, value);
+    else if (aggregate_is_being_set(ev, target))
+        aggregate_set(ev, target, value);
     else
         eval_fail_at(ev, target->span, "only names can be assigned to, since values never change%s",
                      target->kind == AST_SUBSCRIPT ? "; write memory with tl.store, and blocks with tl.where"
                                                    : "");
 }
 
-/* In a kernel, a variable holds a run-time value. Host code and the library keep their constants. */
+/* In a kernel, a variable holds a run-time value. Plain Python and the library keep their constants. */
 static const Value *as_variable(Evaluator *ev, const Value *value) {
-    return ev->frame->is_host || ev->frame->routine->in_library ? value : tensor_materialize(ev, value);
+    return ev->frame->is_python || ev->frame->routine->in_library ? value : tensor_materialize(ev, value);
 }
 
 static void assign(Evaluator *ev, const Ast *node) {
@@ -54,7 +56,8 @@ static void assign(Evaluator *ev, const Ast *node) {
 
 static void augmented_assign(Evaluator *ev, const Ast *node) {
     const Ast *target = node->binary.left;
-    const Value *left = target->kind == AST_NAME ? eval_expression(ev, target) : NULL;
+    const Value *left =
+        target->kind == AST_NAME || aggregate_is_being_set(ev, target) ? eval_expression(ev, target) : NULL;
     const Value *right = eval_expression(ev, node->binary.right);
     eval_assign(ev, target, left ? as_variable(ev, eval_binary(ev, node->binary.op, left, right)) : right);
 }
@@ -83,7 +86,7 @@ static void expression_statement(Evaluator *ev, const Ast *node) {
 
 static void return_statement(Evaluator *ev, const Ast *node) {
     const Value *result = node->value ? eval_expression(ev, node->value) : value_none;
-    if (!ev->frame->is_host)
+    if (!ev->frame->is_python)
         result = tensor_materialize(ev, result);
     flow_leave(ev, WAY_RETURN);
     /* What a kernel returns goes nowhere. */
@@ -106,7 +109,7 @@ static void assert_statement(Evaluator *ev, const Ast *node) {
     const Value *test = eval_expression(ev, node->assertion.test);
     if (!test)
         return;
-    if (test->kind == VALUE_TENSOR || !ev->frame->is_host) {
+    if (test->kind == VALUE_TENSOR || !ev->frame->is_python) {
         if (!ev->frontend->options->debug)
             return;
         const Value *message = value_string(ev, message_of(ev, node->assertion.message));
@@ -129,6 +132,25 @@ static void raise_statement(Evaluator *ev, const Ast *node) {
         eval_fail(ev, "this `raise` is reached at compile time%s%s", *message ? ": " : "", message);
 }
 
+static void with_statement(Evaluator *ev, const Ast *node) {
+    Values managers = {0};
+    VEC_EACH(item, &node->with.items) {
+        const Value *manager = eval_expression(ev, (*item)->as.value);
+        const Value *enter = manager ? eval_member(ev, manager, "__enter__") : NULL;
+        const Value *entered = eval_call_values(ev, enter, 0, NULL);
+        if ((*item)->as.target)
+            eval_assign(ev, (*item)->as.target, entered);
+        VEC_PUSH(ev->arena, &managers, manager);
+    }
+    int guards = ev->guards.count;
+    eval_statements(ev, node->with.body);
+    if (ev->frame->flow.ways != WAY_ON || ev->guards.count != guards)
+        eval_fail(ev, "`return`, `break` and `continue` cannot leave a `with` statement");
+    for (int i = managers.count - 1; i >= 0 && !ev->failed; i--)
+        eval_call_values(ev, eval_member(ev, managers.items[i], "__exit__"), 3,
+                         (const Value *[]){value_none, value_none, value_none});
+}
+
 static void pass_statement(Evaluator *ev, const Ast *node) {
     (void)ev, (void)node;
 }
@@ -141,6 +163,7 @@ static StatementEvaluator *const statement_evaluators[AST_KIND_COUNT] = {
     [AST_IF] = flow_if,
     [AST_WHILE] = flow_while,
     [AST_FOR] = flow_for,
+    [AST_WITH] = with_statement,
     [AST_RETURN] = return_statement,
     [AST_RAISE] = raise_statement,
     [AST_ASSERT] = assert_statement,

@@ -32,6 +32,7 @@ typedef enum ValueKind {
     VALUE_SLICE,         /* RangeItem, as far as the step */
     VALUE_RANGE,         /* RangeItem */
     VALUE_METHOD,        /* the function, and its first argument */
+    VALUE_AGGREGATE,     /* AggregateItem */
     VALUE_BLOCK_POINTER, /* WindowItem */
     VALUE_DESCRIPTOR,    /* WindowItem */
 } ValueKind;
@@ -44,6 +45,8 @@ typedef enum RangeItem {
     RANGE_OPTIONS, /* a dict of the loop's attributes */
     RANGE_ITEM_COUNT
 } RangeItem;
+
+typedef enum AggregateItem { AGGREGATE_CLASS, AGGREGATE_NAMES, AGGREGATE_FIRST_FIELD } AggregateItem;
 
 /* Block pointers and descriptors are both windows: a block's worth of a strided array. */
 typedef enum WindowItem {
@@ -118,6 +121,11 @@ static inline bool value_is_number(const Value *value) {
 
 static inline bool value_has_items(const Value *value) {
     return value->kind >= VALUE_TUPLE;
+}
+
+/* Its operators are its methods. */
+static inline bool value_is_object(const Value *value) {
+    return value->kind == VALUE_OPAQUE || value->kind == VALUE_AGGREGATE;
 }
 
 static inline double value_real(const Value *number) {

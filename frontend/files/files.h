@@ -30,6 +30,7 @@ typedef struct Scope {
     Table latest; /* the last Definition of each name */
     VEC(const char *) names;
     VEC(Definition *) star_imports;
+    struct Place *whole; /* the handle of a module or a class, made on first use */
 } Scope;
 
 /* What the resolver's handles point at: a scope, as it is once the text before `offset` has run. Without a

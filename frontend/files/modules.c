@@ -114,7 +114,7 @@ FunctionList frontend_functions(const Module *module) {
     VEC_EACH(definition, &module->functions) {
         module->frontend->steps = 0;
         const Function *function = files_function(module->frontend->files, *definition);
-        if (!function->is_host)
+        if (function_is_jit(function))
             VEC_PUSH(module->frontend->arena, &list, function);
     }
     return list;
@@ -164,7 +164,7 @@ static const Function *find_kernel(const Module *module, FunctionList functions,
     frontend->steps = 0;
     const Value *value =
         eval_try_host_expression(frontend, arena_copy(frontend->arena, &reference, sizeof reference), place);
-    if (value && value->kind == VALUE_FUNCTION && !value->function->is_host)
+    if (value && value->kind == VALUE_FUNCTION && function_is_jit(value->function))
         return value->function;
     for (int i = functions.count - 1; i >= 0; i--)
         if (strcmp(functions.items[i]->name, name) == 0)

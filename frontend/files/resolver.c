@@ -25,14 +25,17 @@ static Place *place_before(Files *files, Scope *scope, const Ast *node) {
     return files_place(files, (Place){scope, .offset = node->span.begin});
 }
 
-static Resolution opaque(Files *files, Place place, const char *description, Object *out) {
-    *out = (Object){OBJECT_OPAQUE, .string = description, .handle = files_place(files, place)};
+/* A scope has one handle, so that it equals itself. */
+static Resolution scope_object(Files *files, Scope *scope, const char *description, Object *out) {
+    if (!scope->whole)
+        scope->whole = files_place(files, (Place){scope, .offset = UINT32_MAX});
+    *out = (Object){OBJECT_OPAQUE, .string = description, .handle = scope->whole};
     return RESOLVE_FOUND;
 }
 
 static Resolution module_object(Files *files, Module *module, Object *out) {
-    return opaque(files, (Place){&module->scope, .offset = UINT32_MAX},
-                  arena_printf(files->frontend->arena, "the module %s", module->path), out);
+    return scope_object(files, &module->scope,
+                        arena_printf(files->frontend->arena, "the module %s", module->path), out);
 }
 
 /* ---- Functions and classes ---- */
@@ -58,6 +61,22 @@ static const char *const *read_unspecialized(Files *files, const Ast *function, 
     return names.items;
 }
 
+/* The decorator of a function or a class that is, or calls, that builtin. NULL if there is none. */
+static const Ast *find_decorator(Files *files, Scope *scope, const Ast *node, const char *builtin) {
+    VEC_EACH(decorator, &node->definition.decorators) {
+        const Ast *name = (*decorator)->kind == AST_CALL ? (*decorator)->call.callee : *decorator;
+        const Value *value =
+            eval_try_host_expression(files->frontend, name, place_before(files, scope, *decorator));
+        if (value && builtin_is(value, builtin))
+            return *decorator;
+    }
+    return NULL;
+}
+
+static bool is_aggregate(Files *files, const Scope *scope) {
+    return scope->node->kind == AST_CLASS && find_decorator(files, scope->outer, scope->node, "_aggregate");
+}
+
 /* Decorators other than `jit`, such as autotune and heuristics, act on the host and are passed over. */
 const Function *files_function(Files *files, Definition *definition) {
     if (definition->function)
@@ -74,19 +93,32 @@ const Function *files_function(Files *files, Definition *definition) {
                                       node->span.end - node->span.begin),
                            diag_position(source, node->span.begin).line,
                            files_place(files, (Place){visible, .offset = UINT32_MAX}),
-                           .definition = node,
-                           .is_host = true};
-    VEC_EACH(decorator, &node->definition.decorators) {
-        Place *place = place_before(files, definition->scope, *decorator);
-        const Ast *name = (*decorator)->kind == AST_CALL ? (*decorator)->call.callee : *decorator;
-        const Value *value = eval_try_host_expression(files->frontend, name, place);
-        if (value &&
-            (builtin_is(value, "jit") || builtin_is(value, "extern") || builtin_is(value, "builtin"))) {
-            function->is_host = false;
-            function->unspecialized = read_unspecialized(files, node, *decorator, place);
-        }
+                           .definition = node};
+    Scope *scope = definition->scope;
+    const Ast *jit = find_decorator(files, scope, node, "jit");
+    if (jit) {
+        function->unspecialized = read_unspecialized(files, node, jit, place_before(files, scope, jit));
+        return function;
     }
+    function->is_extension = is_aggregate(files, scope) || find_decorator(files, scope, node, "extern") ||
+                             find_decorator(files, scope, node, "builtin") ||
+                             find_decorator(files, scope, node, "constexpr_function");
+    function->is_host = !function->is_extension;
     return function;
+}
+
+static bool is_field(const Ast *statement) {
+    return statement->kind == AST_ANNOTATED_ASSIGN && statement->annotated.target->kind == AST_NAME;
+}
+
+static Resolution field_names(Files *files, const Ast *class_node, Object *out) {
+    VEC(Object) names = {0};
+    VEC_EACH(statement, &class_node->definition.body)
+        if (is_field(*statement))
+            VEC_PUSH(files->frontend->arena, &names,
+                     {OBJECT_STRING, .string = (*statement)->annotated.target->name});
+    *out = (Object){OBJECT_TUPLE, .items = names.items, .count = names.count};
+    return RESOLVE_FOUND;
 }
 
 static bool is_named_tuple_class(const Ast *node) {
@@ -106,13 +138,13 @@ static Resolution resolve_class(Files *files, const Definition *definition, Obje
     Arena *arena = files->frontend->arena;
     const Ast *node = definition->statement;
     if (!is_named_tuple_class(node))
-        return opaque(files, (Place){definition->inner, .offset = UINT32_MAX},
-                      arena_printf(arena, "the class %s", node->definition.name), out);
+        return scope_object(files, definition->inner,
+                            arena_printf(arena, "the class %s", node->definition.name), out);
     VEC(const char *) fields = {0};
     VEC(Object) defaults = {0};
     VEC_EACH(entry, &node->definition.body) {
         const Ast *field = *entry;
-        if (field->kind != AST_ANNOTATED_ASSIGN || field->annotated.target->kind != AST_NAME)
+        if (!is_field(field))
             continue;
         VEC_PUSH(arena, &fields, field->annotated.target->name);
         VEC_PUSH(arena, &defaults,
@@ -139,8 +171,9 @@ static Resolution import_module(Files *files, Module *from, int level, const cha
     if (failed)
         return answer(RESOLVE_FAILED, NULL, out);
     name = name ? name : ".";
-    return opaque(files, (Place){.host_name = name},
-                  arena_printf(files->frontend->arena, "the module %s", name), out);
+    *out = (Object){OBJECT_OPAQUE, .string = arena_printf(files->frontend->arena, "the module %s", name),
+                    .handle = files_place(files, (Place){.host_name = name})};
+    return RESOLVE_FOUND;
 }
 
 static Resolution attribute(Resolver *self, void *handle, const char *name, Object *out) {
@@ -154,6 +187,8 @@ static Resolution attribute(Resolver *self, void *handle, const char *name, Obje
                          "include directory (-I), and host code is never run",
                          place->host_name, name, place->host_name),
             out);
+    if (strcmp(name, AGGREGATE_FIELDS) == 0 && is_aggregate(files, place->scope))
+        return field_names(files, place->scope->node, out);
     Resolution resolution = find_in_scope(files, *place, name, out);
     if (resolution != RESOLVE_MISSING || place->scope->outer)
         return resolution;

@@ -68,8 +68,8 @@ static bool items_from_python(Arena *arena, PyObject *tuple, Object *object) {
     return true;
 }
 
-/* A function has its first line as the number, its path and text as the items, and the parameters that are
- * not specialised as the fields. */
+/* A function has its first line as the number, and the parameters that are not specialised as the fields. The
+ * items are its path, its text, the types that annotate its parameters, and whether it is an extension. */
 static const Function *function_of(Arena *arena, const Object *parts) {
     Function *function = ARENA_NEW(arena, Function, 1);
     *function = (Function){.name = parts->string,
@@ -77,7 +77,9 @@ static const Function *function_of(Arena *arena, const Object *parts) {
                            .text = parts->items[1].string,
                            .first_line = (int)parts->integer,
                            .handle = parts->handle,
-                           .unspecialized = parts->fields};
+                           .unspecialized = parts->fields,
+                           .annotated_types = &parts->items[2],
+                           .is_extension = parts->items[3].integer};
     return function;
 }
 

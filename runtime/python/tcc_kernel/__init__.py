@@ -1,6 +1,6 @@
 """tcc-kernel from Python, with Triton's interface: `import tcc_kernel as triton`, or see `install`."""
 
-from . import _native, backends, compiler, knobs, language, runtime, testing, tools
+from . import _extensions, _native, backends, compiler, knobs, language, runtime, testing, tools
 from ._alias import install
 from ._sizes import cdiv, next_power_of_2
 from .compiler import CompilationError, compile
@@ -23,7 +23,7 @@ from .runtime.jit import constexpr_function, jit
 __version__ = "3.6.0"
 tcc_kernel_version = _native.version
 
-language._namespace.populate(extern=jit)
+language._namespace.populate(_extensions.DECORATORS)
 
 __all__ = [
     "CompilationError",

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from . import _native
 from ._arguments import memory_of, plain_number
+from ._extensions import Extension, extension_of, is_builtin
 from ._source import JITCallable
 from .errors import ArgumentError
 from .language import _namespace
@@ -31,11 +32,18 @@ UNSET = Encoded("unset")
 
 def encode_function(function: JITCallable) -> Encoded:
     path = function._function.__code__.co_filename.encode(errors="replace").decode()
+    annotations = (parameter.annotation for parameter in function.signature.parameters.values())
+    types = tuple(encode(given) if isinstance(given, dtype) else UNSET for given in annotations)
     return Encoded(
         "function",
         function.starting_line_number,
         function.__name__,
-        items=(encode(path), encode("".join(function.raw_src))),
+        items=(
+            encode(path),
+            encode("".join(function.raw_src)),
+            Encoded("tuple", items=types),
+            encode(isinstance(function, Extension)),
+        ),
         fields=function._unspecialized,
         handle=function,
     )
@@ -78,8 +86,10 @@ def encode(value: Any) -> Encoded:
         return Encoded("dtype", dtype=value.spelling)
     if isinstance(value, tuple | list):
         return _encode_sequence(value, encode)
-    if isinstance(value, JITCallable) and isinstance(value, _native.Launcher):
+    if isinstance(value, JITCallable) and isinstance(value, _native.Launcher | Extension):
         return encode_function(value)
+    if is_builtin(value):
+        return encode_function(extension_of(value))
     if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
         return _encode_tuple_type(value)
     number = plain_number(value)

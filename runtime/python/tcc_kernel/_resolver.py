@@ -66,7 +66,7 @@ class Resolver:
         return self._bound(scope, name, scope[name]) if name in scope else (MISSING, UNSET)
 
     def attribute(self, holder: object, name: str) -> Answer:
-        if name in _OPERATORS:
+        if name in _OPERATORS and not hasattr(holder, "__aggregate_fields__"):
             return self._found(functools.partial(getattr(operator, name), holder))
         try:
             return self._bound(holder, name, getattr(holder, name))

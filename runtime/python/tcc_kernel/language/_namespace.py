@@ -1,7 +1,7 @@
 """Builds `tl` and the modules under it from the compiler's list of builtins, and knows each by identity."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NoReturn, TypeVar
@@ -103,12 +103,12 @@ def _member(path: str, on_host: dict[str, Any]) -> object:
     if name not in on_host:
         return stands_for(path)(type(name, (), {"__module__": parent}) if name in _CLASSES else Builtin(path))
     value = on_host[name]
-    return stands_for(path)(value) if callable(value) and name not in ("extern", "builtin") else value
+    return stands_for(path)(value) if callable(value) and name in _types.HOST_NAMES else value
 
 
-def populate(extern: object) -> None:
-    """`extern` is the decorator of functions that extend the language."""
-    on_host = _types.HOST_NAMES | {"extern": extern, "builtin": extern}
+def populate(decorators: Mapping[str, object]) -> None:
+    """The decorators are those that extend the language."""
+    on_host = {**_types.HOST_NAMES, **decorators}
     scopes: dict[str, dict[str, Any]] = {}
     for path, is_module in _native.builtins():
         parent, _, name = path.rpartition(".")

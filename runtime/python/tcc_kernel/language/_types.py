@@ -242,6 +242,7 @@ HOST_NAMES: dict[str, Any] = {row.member: dtype(name) for name, row in _ROWS.ite
     "pointer_type": pointer_type,
     "block_type": block_type,
     "pi32_t": pointer_type(dtype("int32")),
+    "str_to_ty": lambda name, c=None: dtype_of(name),
     "get_int_dtype": get_int_dtype,
     "_unwrap_if_constexpr": unwrap,
     "TRITON_MAX_TENSOR_NUMEL": 1 << 20,

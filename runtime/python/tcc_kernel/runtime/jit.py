@@ -11,6 +11,7 @@ from types import MethodType
 from typing import Any, Generic, NoReturn, TypeVar, overload
 
 from .. import _devices, _native
+from .._extensions import Extension, extension_of
 from .._objects import encode_argument, encode_function
 from .._resolver import Resolver
 from .._source import JITCallable
@@ -235,6 +236,11 @@ def jit(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 class ConstexprFunction(JITCallable):
     """Python code that a kernel calls at compile time, on constants."""
+
+    @property
+    def __as_extension__(self) -> Extension:
+        """For a call on tensors; AS_EXTENSION of frontend.h."""
+        return extension_of(self.fn)
 
     def __get__(self, instance: object, owner: type) -> Callable[..., Any]:
         return self if instance is None else MethodType(self, instance)

@@ -1,0 +1,48 @@
+"""Plain Python that extends the language. Triton runs it on symbolic tensors; here its text is evaluated."""
+
+import inspect
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+from ._source import JITCallable
+
+
+class Extension(JITCallable):
+    """A function that a kernel may call on tensors, and in which constants stay constants."""
+
+    def __call__(self, *args: object, **kwargs: object) -> Any:
+        return self.fn(*args, **kwargs)
+
+
+def extension_of(function: Callable[..., Any]) -> Extension:
+    """Each function has one, since the compiler knows functions by identity."""
+    if "_extension" not in vars(function):
+        vars(function)["_extension"] = Extension(function)
+    extension: Extension = vars(function)["_extension"]
+    return extension
+
+
+def builtin(function: Callable[..., Any]) -> Callable[..., Any]:
+    """tl.core.builtin and tl.core.extern. Some libraries set the mark themselves."""
+    vars(function)["__triton_builtin__"] = True
+    return function
+
+
+def is_builtin(value: object) -> bool:
+    return isinstance(value, FunctionType) and "__triton_builtin__" in vars(value)
+
+
+def aggregate(cls: type) -> type:
+    """tl.core._aggregate. The attribute is AGGREGATE_FIELDS of frontend.h."""
+    for name, member in inspect.getmembers(cls):
+        if isinstance(member, FunctionType):
+            setattr(cls, name, extension_of(member))
+        elif hasattr(member, "__as_extension__"):
+            setattr(cls, name, member.__as_extension__)
+    cls.__aggregate_fields__ = tuple(inspect.get_annotations(cls))  # type: ignore[attr-defined]
+    return cls
+
+
+# By their names in tl.core.
+DECORATORS = {"builtin": builtin, "extern": builtin, "_aggregate": aggregate}

@@ -1,0 +1,31 @@
+"""Where the frontend meets live Python objects, and not the text of a file."""
+
+import sys
+from pathlib import Path
+
+from harness import BUILD, execute
+
+SCRIPT = """
+import numpy as np
+
+def make_kernel(index_type):
+    @triton.jit
+    def kernel(out, n, wide: index_type):
+        tl.static_assert(wide.dtype == tl.int64)
+        indices, item, is_window = aggregate_through_a_loop(n)
+        total, line = python_on_tensors(n)
+        tl.store(out + line, indices)
+        tl.store(out + 4 + line, tl.join(tl.join(item, is_window + 0), tl.join(context(n), total)).T.ravel())
+    return kernel
+
+out = np.zeros(8, np.int32)
+make_kernel(tl.int64)[(1,)](out, 3, 2)
+print(*out)
+"""
+
+
+def test_extensions_and_local_annotations(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text((Path(__file__).parent / "values" / "extensions.tk").read_text() + SCRIPT)
+    done = execute(sys.executable, "-m", "tcc_kernel", script, env={"PYTHONPATH": BUILD / "python"})
+    assert done.stdout.split() == ["13", "14", "15", "16", "20", "1", "7", "9"]
