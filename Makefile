@@ -5,6 +5,7 @@
 #   make demo          install what is missing, build, and compile, run and check two kernels
 #   make test          install what is missing, build, and run every static check and test
 #   make quick         the same, with a minute's worth of checks and tests
+#   make sweep         run and assemble every kernel case for the targets that `make test` only samples
 #   make format        rewrite the sources in the project's format
 #   make dist          a self-contained tarball in dist/
 #   make wheel         the Python package as a wheel in dist/
@@ -15,7 +16,7 @@ PREFIX ?= /usr/local
 VENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tcc-kernel-dev/venv
 PYTEST := "$(VENV)/bin/python" -m pytest --numprocesses=auto --dist=worksteal --quiet
 
-.PHONY: all setup demo-setup test-setup demo test quick format dist wheel install compile-time clean
+.PHONY: all setup demo-setup test-setup demo test quick sweep format dist wheel install compile-time clean
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -43,6 +44,9 @@ test: test-setup all
 quick: test-setup all
 	@tools/lint.sh "$(VENV)" quick
 	$(PYTEST) -m "not slow"
+
+sweep: test-setup all
+	$(PYTEST) -m sweep
 
 format: test-setup
 	@tools/lint.sh "$(VENV)" format

@@ -11,13 +11,20 @@ import check
 from harness import COMMAND, TIMEOUT
 
 HERE = Path(__file__).parent
-TARGETS = ["sm_80", "sm_90"]
+MAIN_TARGETS = ["sm_80", "sm_90"]
+OTHER_TARGETS = ["sm_75", "sm_86", "sm_89", "sm_100", "sm_120"]
+# Chips differ most in their matrix instructions and conversions.
+ON_EVERY_TARGET = ["lang_dot_kinds", "lang_narrow_floats"]
 
 
-def kernel_files():
-    """Only the core cases are quick."""
-    names = sorted(path.stem for path in (HERE / "kernels").glob("*.tk"))
-    return [pytest.param(name, marks=[] if name.startswith("core_") else pytest.mark.slow) for name in names]
+def stems_and_targets():
+    """Only the core cases are quick, and most cases meet the other targets only in `make sweep`."""
+    for stem in sorted(path.stem for path in (HERE / "kernels").glob("*.tk")):
+        for target in MAIN_TARGETS + OTHER_TARGETS:
+            is_main = target in MAIN_TARGETS
+            marks = [] if is_main and stem.startswith("core_") else [pytest.mark.slow]
+            marks += [] if is_main or stem in ON_EVERY_TARGET else [pytest.mark.sweep]
+            yield pytest.param(stem, target, marks=marks)
 
 
 def jobs_of(stem):
@@ -26,8 +33,7 @@ def jobs_of(stem):
     return jobs
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("stem", kernel_files())
+@pytest.mark.parametrize(("stem", "target"), list(stems_and_targets()))
 def test_runs_on_the_simulator(stem, target):
     options = Namespace(tcc=str(COMMAND), device=f"sim:{target}", timeout=TIMEOUT)
     problems = {
@@ -49,9 +55,9 @@ def declared_arguments(job):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("target", "flags"), [("sm_80", []), ("sm_90", ["--guard"])], ids=TARGETS)
-@pytest.mark.parametrize("stem", kernel_files())
-def test_assembles_with_ptxas(tcc, tmp_path, stem, target, flags):
+@pytest.mark.parametrize(("stem", "target"), list(stems_and_targets()))
+def test_assembles_with_ptxas(tcc, tmp_path, stem, target):
+    flags = [] if target == "sm_80" else ["--guard"]
     cubin = tmp_path / "kernel.cubin"
     one_for_each_kernel = {job.case.kernel: job for job in jobs_of(stem)}
     for kernel, job in one_for_each_kernel.items():
