@@ -160,3 +160,11 @@ def test_the_manual_lists_every_name(suffix):
     listed = set(re.findall(r"\w+", table))
     listed |= {f"atomic_{word}" for word in listed}
     assert public(importlib.import_module("triton.language" + suffix)).keys() - listed == set()
+
+
+@pytest.mark.parametrize("name", frontends.DTYPES)
+def test_dtypes_answer_on_the_host_too(name):
+    def facts(dtype):
+        return dtype.kind().name, dtype.codegen_name(), dtype.name in dtype.SINT_TYPES + dtype.FP_TYPES
+
+    assert facts(getattr(tcc_kernel.language, name)) == facts(getattr(tl, name))

@@ -116,6 +116,9 @@ def _intern(kind: type, name: str, **facts: object) -> Any:
 
 class dtype:
     SIGNEDNESS = enum.IntEnum("SIGNEDNESS", ["SIGNED", "UNSIGNED"], start=0)
+    KIND = enum.IntEnum("KIND", ["BOOLEAN", "INTEGRAL", "FLOATING"], start=0)
+    SINT_TYPES, UINT_TYPES, FP_TYPES = _SIGNED, _UNSIGNED, _FLOATS
+    STANDARD_FP_TYPES = _FAMILIES["standard_floating"]
 
     name: str
     spelling: str
@@ -150,6 +153,12 @@ class dtype:
     @property
     def itemsize(self) -> int:
         return self.primitive_bitwidth // 8
+
+    def kind(self) -> int:
+        return self.KIND(2 if self.name in _FLOATS else self.name != "int1")
+
+    def codegen_name(self) -> str:
+        return _ROWS[self.name].member
 
     def get_int_max_value(self) -> int:
         return (1 << self.primitive_bitwidth - (self.name in _SIGNED)) - 1
