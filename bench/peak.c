@@ -3,7 +3,7 @@
 #include "bench/peak.h"
 
 #include "bench/array.h"
-#include "bench/cublas.h"
+#include "bench/blas.h"
 
 #include <json-c/json.h>
 #include <string.h>
@@ -19,7 +19,7 @@ typedef struct Survey {
     Arena *arena;
     const char *only;
     Peak *peak;
-    Cublas *cublas;
+    Blas *blas;
     void *buffers[3];
     size_t copy_bytes;
 } Survey;
@@ -77,7 +77,7 @@ static tcc_status *measure_gemm(Survey *survey, const Precision *precision) {
         Product product = {precision, size, i, survey->buffers[0], survey->buffers[1], survey->buffers[2]};
         double seconds;
         usleep(REST_MICROSECONDS);
-        TCC_TRY(cublas_time(survey->cublas, survey->device, &product, &seconds));
+        TCC_TRY(blas_time(survey->blas, survey->device, &product, &seconds));
         rates[i] = seconds > 0 ? 2e-12 * size * size * size / seconds : 0;
     }
     VEC_PUSH(survey->arena, &survey->peak->rates, {precision->name, rates[0], rates[1]});
@@ -90,18 +90,20 @@ static bool is_wanted(const Survey *survey, const Precision *precision) {
 
 static tcc_status *measure_all(Survey *survey) {
     TCC_TRY(measure_copy(survey));
-    TCC_TRY(cublas_open(survey->arena, &survey->cublas));
-    survey->peak->cublas_version = cublas_version(survey->cublas);
-    for (int i = 0; cublas_precision_at(i); i++)
-        if (is_wanted(survey, cublas_precision_at(i)))
-            TCC_TRY(measure_gemm(survey, cublas_precision_at(i)));
+    TCC_TRY(blas_open(survey->device, survey->arena, &survey->blas));
+    survey->peak->blas_name = blas_name(survey->blas);
+    survey->peak->blas_version = blas_version(survey->blas);
+    const Precision *precision;
+    for (int i = 0; (precision = blas_precision_at(tcc_device_target(survey->device), i)); i++)
+        if (is_wanted(survey, precision))
+            TCC_TRY(measure_gemm(survey, precision));
     return NULL;
 }
 
 static tcc_status *measure_and_clean_up(void *context) {
     Survey *survey = context;
     tcc_status *status = measure_all(survey);
-    cublas_close(survey->cublas);
+    blas_close(survey->blas);
     free_buffers(survey);
     return status;
 }
@@ -110,10 +112,11 @@ tcc_status *peak_measure(tcc_device *device, int size, const char *precision, Ar
     *out_peak = (Peak){.size = size};
     Survey survey = {.device = device, .arena = arena, .only = precision, .peak = out_peak};
     Text names = {.arena = arena};
-    for (int i = 0; cublas_precision_at(i); i++) {
-        if (is_wanted(&survey, cublas_precision_at(i)))
+    const Precision *each;
+    for (int i = 0; (each = blas_precision_at(tcc_device_target(device), i)); i++) {
+        if (is_wanted(&survey, each))
             return tcc_device_call(device, measure_and_clean_up, &survey);
-        text_printf(&names, " %s", cublas_precision_at(i)->name);
+        text_printf(&names, " %s", each->name);
     }
     return tcc_status_create(TCC_INVALID_ARGUMENT, "there is no dtype '%s'; the dtypes are:%s", precision,
                              names.chars);
@@ -127,8 +130,8 @@ const char *peak_as_text(const Peak *peak, Arena *arena) {
     Text text = {.arena = arena};
     text_printf(&text, "%s\ncopy  %.0f GB/s, read plus written\n", peak->model, peak->copy_gb_per_s);
     if (peak->rates.count)
-        text_printf(&text, "cuBLAS %zu at %d^3, in TFLOP/s:\n%-5s %10s %14s\n", peak->cublas_version,
-                    peak->size, "", "row-major", "K contiguous");
+        text_printf(&text, "%s %zu at %d^3, in TFLOP/s:\n%-5s %10s %14s\n", peak->blas_name,
+                    peak->blas_version, peak->size, "", "row-major", "K contiguous");
     VEC_EACH(rate, &peak->rates)
         text_printf(&text, "%-5s %10s %14s\n", rate->precision, rate_as_text(rate->row_major, arena),
                     rate_as_text(rate->inner_contiguous, arena));
@@ -144,7 +147,8 @@ const char *peak_as_json(const Peak *peak, Arena *arena) {
     json_object_object_add(root, "format", json_object_new_int(FORMAT_VERSION));
     json_object_object_add(root, "device", json_object_new_string(peak->model));
     json_object_object_add(root, "copy_gb_per_s", rate_as_json(peak->copy_gb_per_s));
-    json_object_object_add(root, "cublas_version", json_object_new_uint64(peak->cublas_version));
+    json_object_object_add(root, "blas", peak->blas_name ? json_object_new_string(peak->blas_name) : NULL);
+    json_object_object_add(root, "blas_version", json_object_new_uint64(peak->blas_version));
     json_object_object_add(root, "gemm_size", json_object_new_int(peak->size));
     json_object_object_add(root, "gemm_tflops", rates);
     VEC_EACH(rate, &peak->rates) {

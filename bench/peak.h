@@ -1,9 +1,9 @@
-/* What a GPU achieves at best: its copy bandwidth, and cuBLAS's rate of matrix products. */
+/* What a GPU achieves at best: its copy bandwidth, and its vendor's rate of matrix products. */
 #pragma once
 
 #include "runtime/internal.h"
 
-/* In 10^12 operations a second, or 0 where cuBLAS has no such product. */
+/* In 10^12 operations a second, or 0 where the library has no such product. */
 typedef struct GemmRate {
     const char *precision;
     double row_major, inner_contiguous;
@@ -13,7 +13,8 @@ typedef struct Peak {
     const char *model;
     double copy_gb_per_s; /* bytes read plus bytes written; 0 until it is measured */
     int size;
-    size_t cublas_version;
+    const char *blas_name; /* NULL until the library is open */
+    size_t blas_version;
     VEC(GemmRate) rates;
 } Peak;
 

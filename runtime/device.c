@@ -8,8 +8,8 @@
 static tcc_status *auto_device_open(const char *detail, uint64_t flags, tcc_device **out_device) {
     if (detail)
         return tcc_status_create(TCC_INVALID_ARGUMENT, "nothing may follow the device name 'auto'");
-    if (!(flags & TCC_DEVICE_CHECK)) {
-        tcc_status *status = cuda_device_open(NULL, flags, out_device);
+    for (int i = 0; tcc_gpu_backend(i) && !(flags & TCC_DEVICE_CHECK); i++) {
+        tcc_status *status = gpu_device_open(tcc_gpu_backend(i), NULL, flags, out_device);
         if (tcc_status_code(status) != TCC_UNAVAILABLE)
             return status;
         tcc_status_release(status);
@@ -17,10 +17,9 @@ static tcc_status *auto_device_open(const char *detail, uint64_t flags, tcc_devi
     return simulated_device_open(NULL, flags, out_device);
 }
 
-static const struct {
-    const char *name;
-    tcc_status *(*open)(const char *detail, uint64_t flags, tcc_device **out_device);
-} openers[] = {{"auto", auto_device_open}, {"cuda", cuda_device_open}, {"sim", simulated_device_open}};
+static bool is_of_kind(const char *name, const char *kind) {
+    return strcspn(name, ":") == strlen(kind) && strncmp(name, kind, strlen(kind)) == 0;
+}
 
 tcc_status *tcc_device_open(const tcc_device_options *given, tcc_device **out_device) {
     *out_device = NULL;
@@ -28,13 +27,17 @@ tcc_status *tcc_device_open(const tcc_device_options *given, tcc_device **out_de
     if (given)
         TCC_TRY(status_read_options(&options, sizeof options, given));
     const char *name = options.name ? options.name : "auto";
-    size_t length = strcspn(name, ":");
-    for (int i = 0; i < COUNT_OF(openers); i++)
-        if (strlen(openers[i].name) == length && strncmp(openers[i].name, name, length) == 0)
-            return openers[i].open(name[length] ? name + length + 1 : NULL, options.flags, out_device);
-    return tcc_status_create(TCC_INVALID_ARGUMENT,
-                             "there is no device '%s'; the devices are auto, cuda[:N] and sim[:TARGET]",
-                             name);
+    const char *colon = strchr(name, ':'), *detail = colon ? colon + 1 : NULL;
+    if (is_of_kind(name, "auto"))
+        return auto_device_open(detail, options.flags, out_device);
+    if (is_of_kind(name, "sim"))
+        return simulated_device_open(detail, options.flags, out_device);
+    for (int i = 0; tcc_gpu_backend(i); i++)
+        if (is_of_kind(name, tcc_gpu_backend(i)))
+            return gpu_device_open(tcc_gpu_backend(i), detail, options.flags, out_device);
+    return tcc_status_create(
+        TCC_INVALID_ARGUMENT,
+        "there is no device '%s'; the devices are auto, cuda[:N], hip[:N] and sim[:TARGET]", name);
 }
 
 void tcc_device_release(tcc_device *device) {

@@ -19,7 +19,6 @@ typedef struct Launch {
 } Launch;
 
 typedef struct DeviceKind {
-    CodeForm form;
     void (*close)(tcc_device *device);
 
     tcc_status *(*allocate)(tcc_device *device, size_t size, void **out_memory);
@@ -42,11 +41,12 @@ typedef struct DeviceKind {
 struct tcc_device {
     Handle handle;
     const DeviceKind *kind;
+    CodeForm form;
     const char *name;
     const Target *target;
     const GpuInfo *gpu; /* NULL for the simulator */
 };
 
 /* `detail` is what follows the colon in the device's name, or NULL. */
-tcc_status *cuda_device_open(const char *detail, uint64_t flags, tcc_device **out_device);
+tcc_status *gpu_device_open(const char *backend, const char *detail, uint64_t flags, tcc_device **out_device);
 tcc_status *simulated_device_open(const char *detail, uint64_t flags, tcc_device **out_device);

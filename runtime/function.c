@@ -2,6 +2,7 @@
  * runs the general variant, which is compiled when it is first needed. */
 #include "runtime/device.h"
 #include "runtime/status.h"
+#include "runtime/targets.h"
 
 #include <pthread.h>
 
@@ -19,15 +20,15 @@ struct tcc_function {
 static tcc_status *load_variant(tcc_function *function, bool is_general, Program **out_program) {
     tcc_device *device = function->device;
     const tcc_kernel *kernel = function->kernel;
-    const Variant *variant = is_general || device->kind->form != FORM_ASSEMBLY ? NULL : kernel->lowered;
+    const Variant *variant = is_general || device->form != FORM_ASSEMBLY ? NULL : kernel->lowered;
     if (!variant)
-        TCC_TRY(variant_build(kernel, device->kind->form, is_general, &function->handle.arena, &variant));
+        TCC_TRY(variant_build(kernel, device->form, is_general, &function->handle.arena, &variant));
     return device->kind->load(device, kernel, variant, &function->handle.arena, out_program);
 }
 
 tcc_status *tcc_load(tcc_device *device, tcc_kernel *kernel, tcc_function **out_function) {
     *out_function = NULL;
-    if (kernel->options.target->generation > device->target->generation)
+    if (!targets_can_run(device->target, kernel->options.target))
         return tcc_status_create(TCC_INVALID_ARGUMENT, "code for %s does not run on %s, whose target is %s",
                                  kernel->options.target->name, device->name, device->target->name);
     tcc_function *function = HANDLE_NEW(tcc_function);

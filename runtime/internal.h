@@ -153,18 +153,20 @@ tcc_status *tcc_function_usage(tcc_function *function, const uint32_t grid[3], c
 /* ---- Devices ---- */
 
 typedef struct GpuInfo {
-    char model[256];
-    const char *target; /* NULL if it is older than every target */
+    char model[256], architecture[32], driver[32]; /* the last two as "sm_87" and "CUDA 12.4" */
+    const char *target;                            /* NULL if it runs none */
     int generation, multiprocessors, cache_bytes, driver_version;
     int max_shared_bytes, max_registers; /* for one program */
     int memory_bus_bits;
     size_t memory_bytes;
 } GpuInfo;
 
-/* Makes no context. TCC_UNAVAILABLE past the last. */
-tcc_status *tcc_gpu_describe(int index, GpuInfo *out_info);
+/* "cuda", then "hip", then NULL: the order in which a GPU is looked for. */
+const char *tcc_gpu_backend(int index);
+/* Makes no context. TCC_UNAVAILABLE past the last. On failure, there is no target. */
+tcc_status *tcc_gpu_describe(const char *backend, int index, GpuInfo *out_info);
 /* Apart from the rest, since the driver asks the card for these, which is slow. */
-tcc_status *tcc_gpu_clocks(int index, int *out_core_khz, int *out_memory_khz);
+tcc_status *tcc_gpu_clocks(const char *backend, int index, int *out_core_khz, int *out_memory_khz);
 /* NULL for the simulator. */
 const GpuInfo *tcc_device_gpu(const tcc_device *device);
 /* NULL past the last. */
@@ -185,7 +187,7 @@ typedef struct Workload {
 
 /* The median device time of a run that starts with a cold L2 cache. */
 tcc_status *tcc_device_time(tcc_device *device, const Workload *workload, double *out_seconds);
-/* Calls `action` with the device's context current, as a vendor's library needs. */
+/* Calls `action` while the device is current, as a vendor's library needs. */
 tcc_status *tcc_device_call(tcc_device *device, tcc_status *(*action)(void *context), void *context);
 
 /* ---- Files ---- */
@@ -195,6 +197,8 @@ typedef enum ToolkitFile {
     TOOLKIT_PTXAS,
     TOOLKIT_CUBLAS_LT,
     TOOLKIT_OCML,
+    TOOLKIT_HIP,
+    TOOLKIT_HIPBLAS_LT,
     TOOLKIT_FILE_COUNT
 } ToolkitFile;
 

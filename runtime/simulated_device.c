@@ -132,7 +132,6 @@ static void close_device(tcc_device *device) {
 }
 
 static const DeviceKind simulated_kind = {
-    .form = FORM_BITCODE,
     .close = close_device,
     .allocate = allocate,
     .free = free_memory,
@@ -149,6 +148,7 @@ tcc_status *simulated_device_open(const char *detail, uint64_t flags, tcc_device
     TCC_TRY(targets_find(detail ? detail : DEFAULT_TARGET, &target));
     SimulatedDevice *sim = HANDLE_NEW(SimulatedDevice);
     sim->base.kind = &simulated_kind;
+    sim->base.form = FORM_BITCODE;
     sim->base.target = target;
     sim->base.name = arena_printf(&sim->base.handle.arena, "sim:%s", target->name);
     sim->finds_races = flags & TCC_DEVICE_CHECK || environment_switch("TCC_KERNEL_CHECK_RACES");

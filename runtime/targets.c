@@ -27,6 +27,12 @@ tcc_status *targets_find(const char *name, const Target **out_target) {
     return status;
 }
 
+/* PTX can be assembled for a later chip, but a code object is for one alone. */
+bool targets_can_run(const Target *device, const Target *code) {
+    return code == device || (strcmp(code->backend, "cuda") == 0 && strcmp(device->backend, "cuda") == 0 &&
+                              code->generation <= device->generation);
+}
+
 const Target *targets_best_for(const char *backend, int generation) {
     const Target *best = NULL;
     for (int i = 0; target_at(i); i++) {
@@ -39,9 +45,11 @@ const Target *targets_best_for(const char *backend, int generation) {
 }
 
 const char *tcc_default_target(void) {
-    GpuInfo gpu;
-    tcc_status *status = tcc_gpu_describe(0, &gpu);
-    const char *name = !status && gpu.target ? gpu.target : DEFAULT_TARGET;
-    tcc_status_release(status);
-    return name;
+    for (int i = 0; tcc_gpu_backend(i); i++) {
+        GpuInfo gpu;
+        tcc_status_release(tcc_gpu_describe(tcc_gpu_backend(i), 0, &gpu));
+        if (gpu.target)
+            return gpu.target;
+    }
+    return DEFAULT_TARGET;
 }

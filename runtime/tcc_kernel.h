@@ -99,18 +99,19 @@ enum {
 
 typedef struct tcc_device_options {
     size_t size;
-    const char *name; /* "cuda[:N]", "sim[:TARGET]" or the default, "auto": a GPU if there is one */
+    const char *name; /* "cuda[:N]", "hip[:N]", "sim[:TARGET]" or the default, "auto": any GPU, else "sim" */
     uint64_t flags;   /* TCC_DEVICE_* */
 } tcc_device_options;
 
 /* `options` may be NULL. A CUDA device works in its primary context, as the CUDA runtime and PyTorch do, so
- * their memory and streams can be used with it. The calling thread's current context is left as it was. */
+ * their memory and streams can be used with it. So can HIP's with a HIP device. The calling thread's current
+ * context or device is left as it was. */
 tcc_status *tcc_device_open(const tcc_device_options *options, tcc_device **out_device);
 void tcc_device_release(tcc_device *device);
 
 /* "cuda:0", "sim:sm_90" */
 const char *tcc_device_name(const tcc_device *device);
-/* The target that suits it best. It also runs code for older ones. */
+/* The target that suits it best. For NVIDIA's targets, it also runs code for older ones. */
 const char *tcc_device_target(const tcc_device *device);
 
 /* The memory is aligned to 256 bytes. On the simulator, a kernel that touches any other fails. */
@@ -153,7 +154,7 @@ typedef struct tcc_launch_options {
     size_t size;
     uint32_t grid[3]; /* give all three: a grid with an extent of 0 launches nothing */
     uint32_t flags;   /* TCC_LAUNCH_* */
-    void *stream;     /* a CUstream or cudaStream_t */
+    void *stream;     /* a CUstream, cudaStream_t or hipStream_t */
 } tcc_launch_options;
 
 /* A GPU returns at once; the simulator returns when the kernel has run. The first launch whose arguments do

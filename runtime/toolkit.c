@@ -25,7 +25,7 @@ typedef struct Wanted {
     const char *name;
     const char *variable; /* names the file itself, and ends the search */
     const char *pattern;  /* under a toolkit's root */
-    const char *package;
+    const char *package;  /* NULL if it comes only with the toolkit */
 } Wanted;
 
 static const Wanted wanted_files[TOOLKIT_FILE_COUNT] = {
@@ -35,6 +35,9 @@ static const Wanted wanted_files[TOOLKIT_FILE_COUNT] = {
     [TOOLKIT_CUBLAS_LT] = {&nvidia, "cuBLAS", "TCC_KERNEL_CUBLAS_LT",
                            "lib{64,,/x86_64-linux-gnu}/libcublasLt.so.1[2-9]", "nvidia-cublas-cu12"},
     [TOOLKIT_OCML] = {&amd, "ocml", "TCC_KERNEL_OCML", "{amdgcn/bitcode,lib}/ocml.bc", "triton"},
+    [TOOLKIT_HIP] = {&amd, "HIP", "TCC_KERNEL_HIP", "{lib/,lib64/,}libamdhip64.so.[67]", NULL},
+    [TOOLKIT_HIPBLAS_LT] = {&amd, "hipBLAS", "TCC_KERNEL_HIPBLAS_LT", "{lib/,lib64/,}libhipblaslt.so.[01]",
+                            NULL},
 };
 
 typedef struct Search {
@@ -118,6 +121,10 @@ const char *tcc_toolkit_name(ToolkitFile file) {
 
 tcc_status *tcc_toolkit_missing(ToolkitFile file) {
     const Wanted *wanted = &wanted_files[file];
+    if (!wanted->package)
+        return tcc_status_create(
+            TCC_UNAVAILABLE, "%s was not found: install %s, or set %s to it, or %s to the file", wanted->name,
+            wanted->vendor->toolkit, wanted->vendor->variables[0], wanted->variable);
     return tcc_status_create(TCC_UNAVAILABLE,
                              "%s was not found: run `pip install %s`, or set %s to %s, or %s "
                              "to the file",

@@ -12,7 +12,7 @@ typedef struct PeakOptions {
 enum { KEY_SIZE = 0x100, KEY_DTYPE, KEY_JSON, DEFAULT_SIZE = 4096 };
 
 static const struct argp_option peak_options[] = {
-    {"device", 'd', "D", 0, "cuda[:N]. Default: cuda", 0},
+    {"device", 'd', "D", 0, "cuda[:N] or hip[:N]. Default: the first GPU", 0},
     {"size", KEY_SIZE, "N", 0, "Multiply N x N matrices. Default: 4096", 0},
     {"dtype", KEY_DTYPE, "NAME", 0, "Only one of fp64, fp32, tf32, fp16, bf16, fp8 and int8", 0},
     {"json", KEY_JSON, NULL, 0, "Print JSON", 0},
@@ -35,15 +35,17 @@ static const struct argp peak_parser = {
     .options = peak_options,
     .parser = parse_peak_option,
     .doc =
-        "Measure a GPU's copy bandwidth, and cuBLAS's rate of matrix products for each dtype. Both are timed "
+        "Measure a GPU's copy bandwidth, and cuBLAS's or hipBLAS's rate of matrix products for each dtype. Both are timed "
         "as `run --time' times a kernel.\v"
         "Example:\n"
         "  tcc-kernel bench peak --size 8192 --json",
 };
 
 static tcc_status *command_peak(Arena *arena, int argc, char **argv) {
-    PeakOptions options = {.device = {.size = sizeof options.device, .name = "cuda"}, .size = DEFAULT_SIZE};
+    PeakOptions options = {.device = {.size = sizeof options.device}, .size = DEFAULT_SIZE};
     argp_parse(&peak_parser, argc, argv, 0, NULL, &options);
+    if (!options.device.name)
+        options.device.name = tcc_target_find(tcc_default_target())->backend;
     tcc_device *device;
     TCC_TRY(tcc_device_open(&options.device, &device));
     Peak peak;
@@ -55,7 +57,7 @@ static tcc_status *command_peak(Arena *arena, int argc, char **argv) {
 }
 
 static const Command commands[] = {
-    {"peak", "Measure copy bandwidth and cuBLAS's GEMM rates", command_peak},
+    {"peak", "Measure copy bandwidth and the vendor's GEMM rates", command_peak},
     {0},
 };
 

@@ -92,7 +92,7 @@ static const Emitter emitters[] = {
     {"simt", emit_stage, STAGE_LLVM, NULL},         {"llvm", emit_stage, STAGE_LLVM, NULL},
     {"ptx", emit_stage, STAGE_ASSEMBLY, "cuda"},    {"cubin", emit_cubin, STAGE_ASSEMBLY, "cuda"},
     {"amdgcn", emit_stage, STAGE_ASSEMBLY, "hip"},  {"hsaco", emit_code_object, STAGE_ASSEMBLY, "hip"},
-    {"c", emit_launcher, STAGE_ASSEMBLY, "cuda"},
+    {"c", emit_launcher, STAGE_ASSEMBLY, NULL},
 };
 
 #define STAGE_NAMES "ast, block, layout, llvm (or simt), ptx, cubin, amdgcn, hsaco or c"

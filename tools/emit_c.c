@@ -12,13 +12,29 @@
     __asm__(".pushsection .rodata\n" #name ":\n" directives ".byte 0\n.popsection")
 #define FILE_TEXT(path) ".incbin \"" TCC_SOURCE_DIR "/" path "\"\n.byte 10\n"
 
-EMBED(shared_text, FILE_TEXT("lowering/launch_plan.h") FILE_TEXT("lowering/launch_plan.c")
-                       FILE_TEXT("runtime/cuda/api.h") FILE_TEXT("runtime/cuda/launch.h"));
+EMBED(shared_text,
+      FILE_TEXT("lowering/launch_plan.h") FILE_TEXT("lowering/launch_plan.c") FILE_TEXT("runtime/gpu/api.h"));
+EMBED(cuda_text, FILE_TEXT("runtime/cuda/api.h") FILE_TEXT("runtime/cuda/launch.h"));
+EMBED(hip_text, FILE_TEXT("runtime/hip/api.h") FILE_TEXT("runtime/hip/launch.h"));
 EMBED(launcher_text, FILE_TEXT("tools/launcher.c.in"));
+
+typedef struct Vendor {
+    const char *backend, *text, *driver_type;
+    const char *manners; /* of the functions that are written */
+    tcc_status *(*lower)(const tcc_kernel *kernel, bool is_general, Arena *arena,
+                         const Variant **out_variant);
+} Vendor;
+
+static const Vendor vendors[] = {
+    {"cuda", cuda_text, "CudaDriver", "in the current CUDA context, and returns a CUresult",
+     tcc_kernel_variant},
+    {"hip", hip_text, "HipDriver", "on the current HIP device, and returns a hipError_t", tcc_kernel_object},
+};
 
 typedef struct Generator {
     Arena *arena;
     const tcc_kernel *kernel;
+    const Vendor *vendor;
     const char *name;
     Text out;
 } Generator;
@@ -77,29 +93,34 @@ static void write_template(Generator *generator, const char *text) {
 static void write_header(Generator *generator) {
     text_printf(&generator->out, "/* The kernel `%s` for %s, written by tcc-kernel %s. Do not edit.\n",
                 tcc_kernel_name(generator->kernel), tcc_kernel_target(generator->kernel), tcc_version());
-    write_template(
-        generator,
-        " * Each function works in the current CUDA context, and returns a CUresult: 0 for success. */\n"
-        "#ifndef @NAME@_TCC_KERNEL_H\n#define @NAME@_TCC_KERNEL_H\n\n"
-        "#include <stdbool.h>\n#include <stdint.h>\n\n"
-        "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
-        "typedef struct @NAME@_module @NAME@_module;\n\n"
-        "int @NAME@_load(@NAME@_module **out_module);\n"
-        "void @NAME@_unload(@NAME@_module *module);");
+    text_printf(&generator->out, " * Each function works %s: 0 for success. */\n",
+                generator->vendor->manners);
+    write_template(generator, "#ifndef @NAME@_TCC_KERNEL_H\n#define @NAME@_TCC_KERNEL_H\n\n"
+                              "#include <stdbool.h>\n#include <stdint.h>\n\n"
+                              "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
+                              "typedef struct @NAME@_module @NAME@_module;\n\n"
+                              "int @NAME@_load(@NAME@_module **out_module);\n"
+                              "void @NAME@_unload(@NAME@_module *module);");
     write_launch_signature(generator, ";");
     write_template(generator, "\n#ifdef __cplusplus\n}\n#endif\n#endif");
 }
 
-static void write_string(Text *out, const char *text) {
+/* Lines are broken after a newline, and in binary data every so often. */
+static void write_string(Text *out, Bytes bytes) {
+    enum { LONGEST_LINE = 400 };
     text_printf(out, "\"");
-    for (; *text; text++) {
-        unsigned char c = *text;
-        if (c == '\n')
-            text_printf(out, "\\n\"\n\"");
-        else if ((isprint(c) && !strchr("\"\\?", c)) || c == '\t')
-            text_append(out, text, 1);
+    for (size_t i = 0, line_start = out->length; i < bytes.size; i++) {
+        unsigned char c = bytes.data[i];
+        if ((isprint(c) && !strchr("\"\\?", c)) || c == '\t')
+            text_append(out, &bytes.data[i], 1);
+        else if (c == '\n')
+            text_printf(out, "\\n");
         else
             text_printf(out, "\\%03o", c);
+        if (c == '\n' || out->length - line_start > LONGEST_LINE) {
+            text_printf(out, "\"\n\"");
+            line_start = out->length;
+        }
     }
     text_printf(out, "\"");
 }
@@ -112,18 +133,19 @@ static void write_variant(Text *out, const Variant *variant) {
         if (word)
             text_printf(out, "[%zu] = 0x%" PRIx64 ",\n", i, word);
     }
+    text_printf(out, "}},\n(const char *)&(const struct { _Alignas(16) char bytes[%zu]; }){\n",
+                variant->image.size + 1);
+    write_string(out, variant->image);
     text_printf(out, "}},\n");
-    write_string(out, variant->image.data);
-    text_printf(out, "},\n");
 }
 
 static tcc_status *write_kernel(Generator *generator, uint32_t launch_flags) {
     const tcc_kernel *kernel = generator->kernel;
     Text *out = &generator->out;
     const Variant *fast, *general = NULL;
-    TCC_TRY(tcc_kernel_variant(kernel, false, generator->arena, &fast));
+    TCC_TRY(generator->vendor->lower(kernel, false, generator->arena, &fast));
     if (fast->plan.node_count)
-        TCC_TRY(tcc_kernel_variant(kernel, true, generator->arena, &general));
+        TCC_TRY(generator->vendor->lower(kernel, true, generator->arena, &general));
     fputs(fast->warnings, stderr);
 
     int count = tcc_kernel_parameter_count(kernel);
@@ -135,12 +157,12 @@ static tcc_status *write_kernel(Generator *generator, uint32_t launch_flags) {
     for (int i = 0; i < count; i++)
         text_printf(out, "%d, ", tcc_kernel_parameter_divisibility(kernel, i));
     text_printf(out, "1};\nstatic const char entry_name[] = ");
-    write_string(out, tcc_kernel_symbol(kernel));
+    write_string(out, (Bytes){tcc_kernel_symbol(kernel), strlen(tcc_kernel_symbol(kernel))});
     text_printf(
         out,
         ";\nstatic const struct {\n"
         "    union {\n        uint64_t words[sizeof(LaunchPlan) / 8];\n        LaunchPlan plan;\n    } packed;\n"
-        "    const char *ptx;\n} variants[] = {\n");
+        "    const char *image;\n} variants[] = {\n");
     write_variant(out, fast);
     if (general)
         write_variant(out, general);
@@ -176,12 +198,18 @@ tcc_status *emit_c(const Request *request, const char *path) {
         stem = has_extension ? arena_copy(arena, path, dot - path) : path;
     }
     const char *name = identifier(arena, stem ? basename(stem) : tcc_kernel_symbol(request->kernel));
-    Generator generator = {arena, request->kernel, name, {.arena = arena}};
+    const Vendor *vendor = vendors;
+    while (strcmp(vendor->backend, tcc_kernel_backend(request->kernel)) != 0)
+        vendor++;
+    Generator generator = {arena, request->kernel, vendor, name, {.arena = arena}};
     write_header(&generator);
     size_t header_length = generator.out.length;
     write_template(&generator, "\n#include <stdlib.h>\n#include <string.h>\n\n"
                                "#define launch_plan_evaluate @NAME@_evaluate_plan\n");
     write_template(&generator, shared_text);
+    write_template(&generator, vendor->text);
+    text_printf(&generator.out, "typedef %s VendorDriver;\n#define VENDOR(name) %s_##name\n\n",
+                vendor->driver_type, vendor->backend);
     TCC_TRY(write_kernel(&generator, request->launch_flags));
     write_template(&generator, launcher_text);
     write_launch_function(&generator);

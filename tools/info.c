@@ -15,17 +15,16 @@ static void print_absence(const char *label, tcc_status *status) {
     tcc_status_release(status);
 }
 
-static void print_gpus(Arena *arena) {
+static void print_gpus(Arena *arena, const char *backend) {
     GpuInfo gpu;
     tcc_status *status;
     int index = 0;
-    for (; !(status = tcc_gpu_describe(index, &gpu)); index++)
-        printf("%-10s %s, sm_%d, %d multiprocessors, %.1f GB, driver for CUDA %d.%d, target %s\n",
-               arena_printf(arena, "cuda:%d", index), gpu.model, gpu.generation, gpu.multiprocessors,
-               1e-9 * (double)gpu.memory_bytes, gpu.driver_version / 1000, gpu.driver_version % 1000 / 10,
-               gpu.target ? gpu.target : "none");
+    for (; !(status = tcc_gpu_describe(backend, index, &gpu)); index++)
+        printf("%-10s %s, %s, %d multiprocessors, %.1f GB, driver for %s, target %s\n",
+               arena_printf(arena, "%s:%d", backend, index), gpu.model, gpu.architecture, gpu.multiprocessors,
+               1e-9 * (double)gpu.memory_bytes, gpu.driver, gpu.target ? gpu.target : "none");
     if (index == 0)
-        print_absence("cuda", status);
+        print_absence(backend, status);
     else
         tcc_status_release(status);
 }
@@ -36,7 +35,8 @@ tcc_status *command_info(Arena *arena, int argc, char **argv) {
     for (int i = 0; tcc_target_name(i); i++)
         printf(" %s", tcc_target_name(i));
     printf(" (default: %s)\n", tcc_default_target());
-    print_gpus(arena);
+    for (int i = 0; tcc_gpu_backend(i); i++)
+        print_gpus(arena, tcc_gpu_backend(i));
     printf("%-10s the simulator, for every target\n", "sim");
     for (ToolkitFile file = 0; file < TOOLKIT_FILE_COUNT; file++) {
         const char *path = tcc_toolkit_find(file, arena);

@@ -34,17 +34,26 @@ typedef struct Run {
 
 /* ---- Getting ready ---- */
 
+/* Unless the name says more, the target decides the vendor of the GPU, or what the simulator stands for. */
+static tcc_status *open_for_target(Run *run, const char *target_name, bool is_auto) {
+    tcc_device_options *options = &run->device_options;
+    const Target *target = target_name ? tcc_target_find(target_name) : NULL;
+    if (is_auto && target && !(options->flags & TCC_DEVICE_CHECK)) {
+        options->name = target->backend;
+        tcc_status *status = tcc_device_open(options, &run->device);
+        if (tcc_status_code(status) != TCC_UNAVAILABLE)
+            return status;
+        tcc_status_release(status);
+    }
+    if (target_name && (is_auto || strcmp(options->name, "sim") == 0))
+        options->name = arena_printf(run->request.arena, "sim:%s", target_name);
+    return tcc_device_open(options, &run->device);
+}
+
 static tcc_status *open_device(Run *run) {
     tcc_compile_options *options = &run->request.options;
-    const char *name = run->device_options.name;
-    bool is_auto = strcmp(name, "auto") == 0;
-    TCC_TRY(tcc_device_open(&run->device_options, &run->device));
-    /* Unless it was named, the simulator stands for whatever target is asked for. */
-    if (options->target && !tcc_device_gpu(run->device) && !strchr(name, ':')) {
-        tcc_device_release(run->device);
-        run->device_options.name = arena_printf(run->request.arena, "sim:%s", options->target);
-        TCC_TRY(tcc_device_open(&run->device_options, &run->device));
-    }
+    bool is_auto = strcmp(run->device_options.name, "auto") == 0;
+    TCC_TRY(open_for_target(run, options->target, is_auto));
     if (!options->target)
         options->target = tcc_device_target(run->device);
     const GpuInfo *gpu = tcc_device_gpu(run->device);
@@ -161,7 +170,7 @@ enum { KEY_SAVE = 0x100, KEY_PRINT, KEY_TIME, KEY_CHECK };
 
 static const struct argp_option options[] = {
     {"grid", 'g', "X[,Y[,Z]]", 0, "How many programs to launch along each axis", 1},
-    {"device", 'd', "D", 0, "cuda[:N], sim[:TARGET] or the default, auto: a GPU if there is one", 0},
+    {"device", 'd', "D", 0, "cuda[:N], hip[:N], sim[:TARGET] or the default, auto: a GPU if there is one", 0},
     {"save", KEY_SAVE, "PARAM=OUT.npy", 0, "Write an array to a file afterwards", 0},
     {"print", KEY_PRINT, "PARAM", 0, "Print an array afterwards", 0},
     {"time", KEY_TIME, NULL, 0, "Print the median time on the GPU, with a cold L2 cache", 0},

@@ -1,23 +1,10 @@
-/* One launch, as its plan describes it. `compile --emit c` copies this file into what it writes, so it uses
- * nothing but the two headers below. */
+/* One launch through CUDA. `compile --emit c` copies this file into what it writes. */
 #pragma once
 
-#include "lowering/launch_plan.h"
 #include "runtime/cuda/api.h"
 
-typedef struct CudaLaunch {
-    const LaunchPlan *plan;
-    void *function, *stream;
-    const uint32_t *grid;
-    const uint64_t *arguments;
-    int argument_count;
-    const TensorMapSpec *tensor_maps;
-    bool cooperative, dependent;
-    int multiprocessors;
-} CudaLaunch;
-
-static inline CUresult encode_tensor_map(const Driver *driver, const TensorMapSpec *spec,
-                                         CUtensorMap *out_map) {
+static inline int encode_tensor_map(const CudaDriver *driver, const TensorMapSpec *spec,
+                                    CUtensorMap *out_map) {
     static const int types[] = {[1] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
                                 [2] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
                                 [4] = CU_TENSOR_MAP_DATA_TYPE_UINT32,
@@ -36,20 +23,17 @@ static inline CUresult encode_tensor_map(const Driver *driver, const TensorMapSp
         swizzles[spec->swizzle_bytes], promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
-/* `out_call` names the call that the result is from. */
-static inline CUresult launch_by_plan(const Driver *driver, const CudaLaunch *launch, const char **out_call) {
+static inline int cuda_launch_by_plan(const Driver *base, const PlannedLaunch *launch,
+                                      const char **out_call) {
+    const CudaDriver *driver = (const CudaDriver *)base;
     const LaunchPlan *plan = launch->plan;
     void *parameters[launch->argument_count + GRID_AXES + PLAN_MAX_TENSOR_MAPS];
     CUtensorMap maps[PLAN_MAX_TENSOR_MAPS];
-    int count = 0;
-    for (int i = 0; i < launch->argument_count; i++)
-        parameters[count++] = (void *)&launch->arguments[i];
-    for (int axis = 0; plan->persistent && axis < GRID_AXES; axis++)
-        parameters[count++] = (void *)&launch->grid[axis];
+    int count = driver_list_parameters(launch, parameters);
     *out_call = "cuTensorMapEncodeTiled";
     for (int i = 0; i < plan->tensor_map_count; i++) {
-        CUresult result = encode_tensor_map(driver, &launch->tensor_maps[i], &maps[i]);
-        if (result != CUDA_SUCCESS)
+        int result = encode_tensor_map(driver, &launch->tensor_maps[i], &maps[i]);
+        if (result)
             return result;
         parameters[count++] = &maps[i];
     }

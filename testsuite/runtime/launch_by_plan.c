@@ -8,13 +8,13 @@ static const char ptx[] =
     ".target sm_90a\n.entry tiles(.param .u32 n, .param .align 64 .b8 a[128], .param .align 64 .b8 b[128])";
 
 int main(void) {
-    Driver driver;
+    CudaDriver driver;
     void *context, *module, *function;
-    assert(!find_entry_points(dlopen(CUDA_LIBRARY, RTLD_NOW), &driver));
+    assert(!cuda_find_entry_points(driver_open_library(&cuda_names, 0), &driver.base));
     assert(!driver.cuDevicePrimaryCtxRetain(&context, 0) && !driver.cuCtxPushCurrent(context));
-    assert(!driver.cuModuleLoadDataEx(&module, ptx, 0, NULL, NULL));
-    assert(!driver.cuModuleGetFunction(&function, module, "tiles"));
-    assert(!driver.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 200000));
+    assert(!driver.base.load_module(&module, ptx, 0, NULL, NULL));
+    assert(!driver.base.get_function(&function, module, "tiles"));
+    assert(!driver.base.set_function_attribute(function, FUNCTION_MAX_SHARED_BYTES, 200000));
 
     LaunchPlan plan = {.threads = 384, .shared_bytes = 200000, .cluster = 2, .tensor_map_count = 2};
     TensorMapSpec maps[] = {
@@ -33,17 +33,17 @@ int main(void) {
          .stride_bytes = {8, 80, 1600},
          .box = {4, 2, 1}},
     };
-    CudaLaunch launch = {.plan = &plan,
-                         .function = function,
-                         .stream = (void *)5,
-                         .grid = (uint32_t[]){4, 3, 2},
-                         .arguments = (uint64_t[]){7},
-                         .argument_count = 1,
-                         .tensor_maps = maps,
-                         .cooperative = true,
-                         .dependent = true};
+    PlannedLaunch launch = {.plan = &plan,
+                            .function = function,
+                            .stream = (void *)5,
+                            .grid = (uint32_t[]){4, 3, 2},
+                            .arguments = (uint64_t[]){7},
+                            .argument_count = 1,
+                            .tensor_maps = maps,
+                            .cooperative = true,
+                            .dependent = true};
     const char *call;
-    assert(!launch_by_plan(&driver, &launch, &call));
-    return driver.cuModuleUnload(module) || driver.cuCtxPopCurrent(&context) ||
+    assert(!cuda_launch_by_plan(&driver.base, &launch, &call));
+    return driver.base.unload_module(module) || driver.cuCtxPopCurrent(&context) ||
            driver.cuDevicePrimaryCtxRelease(0);
 }

@@ -173,7 +173,8 @@ static bool view_tensor(const State *state, PyObject *value, DlpackTensor *out_v
         PyErr_Clear();
         return false;
     }
-    return (out_view->device_type == DLPACK_CUDA || out_view->device_type == DLPACK_CPU) &&
+    return (out_view->device_type == DLPACK_CUDA || out_view->device_type == DLPACK_ROCM ||
+            out_view->device_type == DLPACK_CPU) &&
            pointer_to_elements(out_view, out_pointer);
 }
 
@@ -218,7 +219,7 @@ bool pack_argument(Packed *packed, const Parameter *parameter, PyObject *value) 
     Dtype pointer;
     if (view_tensor(packed->state, value, &view, &pointer)) {
         uint64_t address = (uintptr_t)view.data + view.byte_offset;
-        note_place(packed, view.device_type == DLPACK_CUDA ? PLACE_GPU : PLACE_HOST, address);
+        note_place(packed, view.device_type == DLPACK_CPU ? PLACE_HOST : PLACE_GPU, address);
         return pack_pointer(packed, parameter, pointer, address);
     }
     if (PyLong_Check(value) || PyFloat_Check(value))

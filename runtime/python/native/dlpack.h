@@ -7,7 +7,7 @@
 
 enum { DLPACK_MAJOR_VERSION = 1 };
 
-enum { DLPACK_CPU = 1, DLPACK_CUDA = 2 };
+enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_ROCM = 10 };
 
 enum {
     DLPACK_INT = 0,

@@ -102,19 +102,21 @@ static PyObject *synchronize(PyObject *module, PyObject *capsule) {
 }
 
 static PyObject *describe_gpu(PyObject *module, PyObject *args) {
+    const char *backend;
     int index;
     GpuInfo gpu;
-    if (!PyArg_ParseTuple(args, "i", &index) ||
-        !check_status(PyModule_GetState(module), tcc_gpu_describe(index, &gpu)))
+    if (!PyArg_ParseTuple(args, "si", &backend, &index) ||
+        !check_status(PyModule_GetState(module), tcc_gpu_describe(backend, index, &gpu)))
         return NULL;
-    return Py_BuildValue("siiiii", gpu.model, gpu.generation, gpu.multiprocessors, gpu.max_shared_bytes,
-                         gpu.max_registers, gpu.memory_bus_bits);
+    return Py_BuildValue("sziiiii", gpu.model, gpu.target, gpu.generation, gpu.multiprocessors,
+                         gpu.max_shared_bytes, gpu.max_registers, gpu.memory_bus_bits);
 }
 
 static PyObject *gpu_clocks(PyObject *module, PyObject *args) {
+    const char *backend;
     int index, core_khz, memory_khz;
-    if (!PyArg_ParseTuple(args, "i", &index) ||
-        !check_status(PyModule_GetState(module), tcc_gpu_clocks(index, &core_khz, &memory_khz)))
+    if (!PyArg_ParseTuple(args, "si", &backend, &index) ||
+        !check_status(PyModule_GetState(module), tcc_gpu_clocks(backend, index, &core_khz, &memory_khz)))
         return NULL;
     return Py_BuildValue("ii", core_khz, memory_khz);
 }

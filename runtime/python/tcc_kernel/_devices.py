@@ -1,6 +1,9 @@
 """The devices that kernels run on, and which GPU and stream are current. PyTorch decides, if it is in use."""
 
+import contextlib
+import ctypes
 import functools
+import importlib.util
 import os
 import sys
 from contextvars import ContextVar
@@ -24,6 +27,7 @@ class Device(NamedTuple):
 
 class Gpu(NamedTuple):
     model: str
+    target: str | None
     generation: int
     multiprocessors: int
     max_shared_bytes: int
@@ -36,21 +40,48 @@ def imported_torch() -> Any:
     return sys.modules.get("torch")
 
 
+def _load_pytorchs_hip() -> bool:
+    """PyTorch for ROCm brings its own HIP runtime. Kernels must use that one, even if it is imported later."""
+    torch = imported_torch()
+    if getattr(getattr(torch, "version", None), "hip", None):
+        return True
+    spec = None if "torch" in sys.modules else importlib.util.find_spec("torch")
+    if spec and spec.origin:
+        with contextlib.suppress(OSError):
+            ctypes.CDLL(os.path.join(os.path.dirname(spec.origin), "lib", "libamdhip64.so"))
+            return True
+    return False
+
+
+@functools.cache
+def gpu_backend() -> str:
+    """That of the first GPU that can run kernels, unless PyTorch is for ROCm."""
+    if _load_pytorchs_hip():
+        return "hip"
+    for backend in "cuda", "hip":
+        with contextlib.suppress(DeviceError):
+            if Gpu(*_native.describe_gpu(backend, 0)).target:
+                return backend
+    return "cuda"
+
+
 @functools.cache
 def open_device(index: int) -> Device:
     simulated = os.environ.get("TCC_KERNEL_SIM_TARGET") or "sm_90"
-    return Device(*_native.open_device(f"sim:{simulated}" if index == SIMULATOR else f"cuda:{index}"))
+    return Device(
+        *_native.open_device(f"sim:{simulated}" if index == SIMULATOR else f"{gpu_backend()}:{index}")
+    )
 
 
 @functools.cache
 def describe_gpu(index: int) -> Gpu:
-    return Gpu(*_native.describe_gpu(index))
+    return Gpu(*_native.describe_gpu(gpu_backend(), index))
 
 
 @functools.cache
 def clocks_khz(index: int) -> tuple[int, int]:
     """Of the cores and of the memory."""
-    return _native.gpu_clocks(index)
+    return _native.gpu_clocks(gpu_backend(), index)
 
 
 @functools.cache
@@ -105,9 +136,9 @@ def gpu_target(name: str) -> GPUTarget:
 def current_target() -> GPUTarget:
     if name := compiling_for.get():
         return gpu_target(name)
-    if has_gpu():
+    if has_gpu() and gpu_backend() == "cuda":
         return GPUTarget("cuda", describe_gpu(current_gpu()).generation, 32)
-    return gpu_target(open_device(SIMULATOR).target)
+    return gpu_target(open_device(current_device()).target)
 
 
 _native.set_hook("current_device", current_gpu)

@@ -11,7 +11,9 @@ from .. import _devices, _native, testing
 def _simulated_gpu() -> _devices.Gpu:
     """It has a multiprocessor for each of the host's cores, so that persistent kernels start few programs."""
     _, generation, _, shared_bytes = _native.describe_target(_devices.open_device(_devices.SIMULATOR).target)
-    return _devices.Gpu("simulator", generation, os.cpu_count() or 1, shared_bytes, _devices.REGISTER_FILE, 0)
+    return _devices.Gpu(
+        "simulator", None, generation, os.cpu_count() or 1, shared_bytes, _devices.REGISTER_FILE, 0
+    )
 
 
 class _Utilities:
