@@ -1,6 +1,6 @@
 """Every test runs with the compiler's self-checks on, and with a cache of the test run's own.
 
-The fixtures are the command, the mock GPU of runtime/mock_cuda.c, and the product as a user unpacks it.
+The fixtures are the command, the mock GPUs of runtime/mock_*.c, and the product as a user unpacks it.
 """
 
 import sysconfig
@@ -40,6 +40,8 @@ class MockGpu:
         settings = {
             "LD_LIBRARY_PATH": self.library.parent,
             "TCC_KERNEL_CUBLAS_LT": self.library,
+            "TCC_KERNEL_HIPBLAS_LT": self.library,
+            "TCC_KERNEL_HIP": "",
             "TCC_KERNEL_CACHE_DIR": self.folder / "cache",
             "MOCK_LOG": self.folder / "log",
         }
@@ -56,20 +58,34 @@ class MockGpu:
         return [rest for first, _, rest in lines if first == kind]
 
 
+def build_mock(folder, name, source, packages, *flags):
+    """The vendors' headers come with the PyPI packages that `make test` installs."""
+    includes = [f"-isystem{each}" for each in sorted(Path(sysconfig.get_path("purelib")).glob(packages))]
+    flags = ["-std=gnu2x", "-Wall", "-Werror", "-shared", "-fPIC", f"-Wl,-soname,{name}", *includes, *flags]
+    execute("cc", *flags, ROOT / "testsuite/runtime" / source, "-o", folder / name)
+    return folder / name
+
+
 @pytest.fixture(scope="session")
 def mock_library(tmp_path_factory):
-    """NVIDIA's headers come with the PyPI packages that `make test` installs, or with a toolkit."""
-    headers = sorted(Path(sysconfig.get_path("purelib")).glob("nvidia/cu*/include"))
-    library = tmp_path_factory.mktemp("mock") / "libcuda.so.1"
-    flags = ["-std=gnu2x", "-Wall", "-Werror", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1"]
-    includes = [f"-isystem{folder}" for folder in (*headers, "/usr/local/cuda/include")]
-    execute("cc", *flags, *includes, ROOT / "testsuite/runtime/mock_cuda.c", "-o", library)
-    return library
+    folder, toolkit = tmp_path_factory.mktemp("cuda"), "-isystem/usr/local/cuda/include"
+    return build_mock(folder, "libcuda.so.1", "mock_cuda.c", "nvidia/cu*/include", toolkit)
+
+
+@pytest.fixture(scope="session")
+def mock_hip_library(tmp_path_factory):
+    folder, flags = tmp_path_factory.mktemp("hip"), ("-D_GNU_SOURCE", "-D__HIP_PLATFORM_AMD__")
+    return build_mock(folder, "libamdhip64.so.7", "mock_hip.c", "triton/backends/amd/include", *flags)
 
 
 @pytest.fixture
 def gpu(mock_library, tmp_path):
     return MockGpu(mock_library, tmp_path)
+
+
+@pytest.fixture
+def amd_gpu(mock_hip_library, tmp_path):
+    return MockGpu(mock_hip_library, tmp_path)
 
 
 @pytest.fixture(scope="session")

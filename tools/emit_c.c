@@ -205,7 +205,8 @@ tcc_status *emit_c(const Request *request, const char *path) {
     write_header(&generator);
     size_t header_length = generator.out.length;
     write_template(&generator, "\n#include <stdlib.h>\n#include <string.h>\n\n"
-                               "#define launch_plan_evaluate @NAME@_evaluate_plan\n");
+                               "#define launch_plan_evaluate @NAME@_evaluate_plan\n"
+                               "#define launch_plan_grid @NAME@_plan_grid\n");
     write_template(&generator, shared_text);
     write_template(&generator, vendor->text);
     text_printf(&generator.out, "typedef %s VendorDriver;\n#define VENDOR(name) %s_##name\n\n",

@@ -1,23 +1,11 @@
-/* A stand-in for libcuda and libcublasLt that runs no kernel. It is compiled against NVIDIA's own headers, so
- * it checks the product's copies of their symbols, numbers and structs. It refuses what the driver would, and
- * writes what it is asked to the file MOCK_LOG. On its clock a kernel takes 2 ms, a cache flush 100, and all
- * else 1.
- *
- * MOCK_GENERATION is the GPU's (90). MOCK_FAIL=cuName:code makes one call fail. */
+/* A stand-in for libcuda and libcublasLt. It is compiled against NVIDIA's own headers, so it checks the
+ * product's copies of their symbols, numbers and structs. MOCK_GENERATION is the GPU's (90). */
+#include "mock.h"
+
 #include <cublasLt.h>
 #include <cuda.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define CUBIN_MARK "CUBIN"
-#define LOG(...) (fprintf(log_file, __VA_ARGS__), CUDA_SUCCESS)
-#define REQUIRE(condition, failure)                                                                          \
-    if (!(condition))                                                                                        \
-    return fprintf(log_file, "refused %s: %s\n", __func__, #condition), failure
-#define CALL()                                                                                               \
-    if (injected_failure(__func__))                                                                          \
-    return injected_failure(__func__)
 #define CALL_IN_CONTEXT()                                                                                    \
     REQUIRE(depth > 0, CUDA_ERROR_INVALID_CONTEXT);                                                          \
     CALL()
@@ -30,36 +18,6 @@ struct CUmod_st {
 struct CUlinkState_st {
     char *cubin;
 };
-
-static FILE *log_file;
-static _Atomic int live_objects;
-static _Thread_local int depth;
-static float clock_ms;
-
-__attribute__((constructor)) static void start(void) {
-    log_file = fopen(getenv("MOCK_LOG"), "w");
-}
-
-__attribute__((destructor)) static void finish(void) {
-    fprintf(log_file, "end live=%d depth=%d\n", live_objects, depth);
-    fclose(log_file);
-}
-
-static CUresult injected_failure(const char *name) {
-    const char *wanted = getenv("MOCK_FAIL");
-    return wanted && strncmp(wanted, name, strcspn(wanted, ":")) == 0 ? atoi(strchr(wanted, ':') + 1) : 0;
-}
-
-static void *create(size_t size) {
-    live_objects++;
-    return memset(aligned_alloc(256, size + -size % 256), 0, size < 1 << 20 ? size : 0);
-}
-
-static int destroy(void *object) {
-    live_objects--;
-    free(object);
-    return 0;
-}
 
 /* ---- Devices and contexts ---- */
 
@@ -272,7 +230,8 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuui
     CALL_IN_CONTEXT();
     REQUIRE((size_t)map % 64 == 0 && (size_t)address % 16 == 0, CUDA_ERROR_INVALID_VALUE);
     REQUIRE(interleave == CU_TENSOR_MAP_INTERLEAVE_NONE && fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE &&
-                promotion == CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                promotion >= CU_TENSOR_MAP_L2_PROMOTION_L2_128B &&
+                promotion <= CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
             CUDA_ERROR_INVALID_VALUE);
     REQUIRE(!spans[swizzle] || (int)box[0] * sizes[type] <= spans[swizzle], CUDA_ERROR_INVALID_VALUE);
     fprintf(log_file, "map bytes=%d swizzle=%d", sizes[type], spans[swizzle]);
@@ -302,6 +261,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
     CALL_IN_CONTEXT();
     REQUIRE(!extra && (int)config->sharedMemBytes <= module->shared_limit, CUDA_ERROR_INVALID_VALUE);
     if (strstr(module->ptx, ".entry flush_cache")) {
+        REQUIRE(strstr(module->ptx, "ld.global.v2.b64"), CUDA_ERROR_INVALID_VALUE);
         clock_ms += 100;
         return LOG("flush %zu\n", (size_t)16 * config->gridDimX * config->blockDimX);
     }

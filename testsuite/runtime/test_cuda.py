@@ -70,7 +70,7 @@ def test_ptx_is_loaded_when_there_is_no_cubin_to_keep(gpu, env):
 def test_the_general_variant_is_made_once_and_only_if_the_guard_fails(gpu, start, variant, loads):
     done = gpu.run("run", WRAP, "--grid", 1, "out=zeros:i32:4", f"start={start}", "n=2", "--time")
     assert f"{variant} variant" in done.stdout
-    assert len(gpu.calls("assemble")) == loads
+    assert len(gpu.calls("assemble")) == loads + 1  # and the kernel that flushes the cache
 
 
 @pytest.mark.parametrize(("start", "expected"), [(3, [1, 0, 1, 0]), (-3, [-1, 0, -1, 0])])
@@ -118,7 +118,7 @@ def test_a_missing_gpu_is_named(gpu):
 
 def test_a_plan_with_clusters_and_tensor_maps(gpu, tmp_path):
     program = tmp_path / "program"
-    execute("cc", f"-I{ROOT}", HERE / "launch_by_plan.c", "-o", program)
+    execute("cc", f"-I{ROOT}", HERE / "launch_by_plan.c", ROOT / "lowering/launch_plan.c", "-o", program)
     gpu.run(program=program)
     assert gpu.calls("map") == [
         "bytes=2 swizzle=128 1000/0/64 300/2048/128",
@@ -130,13 +130,6 @@ def test_a_plan_with_clusters_and_tensor_maps(gpu, tmp_path):
     ]
 
 
-def test_the_flush_kernel_assembles(tcc, tmp_path):
-    ptxas = re.search(r"^ptxas +(/.*)", tcc("info").stdout, re.M)[1]
-    literal = re.search(r"flush_ptx\[\] =(.*?\");\n", (ROOT / "runtime/cuda/timing.c").read_text(), re.S)[1]
-    (tmp_path / "flush.ptx").write_text("\n".join(re.findall(r'"(.*)\\n"', literal)))
-    execute(ptxas, "-arch=sm_90", tmp_path / "flush.ptx", "-o", tmp_path / "flush.cubin")
-
-
 @pytest.mark.slow
 def test_peak_measures_every_dtype(gpu):
     report = json.loads(gpu.run("bench", "peak", "--size", 500, "--json").stdout)
@@ -146,7 +139,8 @@ def test_peak_measures_every_dtype(gpu):
         "format": 1,
         "device": "Mock GPU 0",
         "copy_gb_per_s": pytest.approx(2 * 8e6 / 1e-3 / 1e9),
-        "cublas_version": 120405,
+        "blas": "cuBLAS",
+        "blas_version": 120405,
         "gemm_size": 500,
         "gemm_tflops": dict.fromkeys(["fp64", "fp32", "tf32", "fp16", "bf16", "int8"], both)
         | {"fp8": {"row_major": None, "k_contiguous": rate}},
@@ -163,46 +157,3 @@ def test_peak_without_cublas_still_gives_the_bandwidth(gpu):
     done = gpu.run("bench", "peak", env={"TCC_KERNEL_CUBLAS_LT": gpu.folder / "absent.so"}, status=1)
     assert "16 GB/s" in done.stdout
     assert "pip install nvidia-cublas" in done.stderr
-
-
-def assert_emitted_kernels_launch(gpu, program):
-    gpu.run(program=program)
-    add, aligned, ragged, _, _ = gpu.calls("launch")
-    assert add == "grid=3,1,1 threads=64,1,1 shared=0 stream=9 : 1000 2004 3000 fffffffe"
-    assert " : 1000 1000 3000 80 80 40" in aligned
-    assert ragged.endswith(" : 1000 2004 3000 3 5 7")
-    assert gpu.calls("module")[-1] != gpu.calls("module")[-2]
-
-
-@pytest.mark.slow
-def test_emitted_c_needs_only_the_driver(tcc, gpu, tmp_path):
-    emit = ["--target", "sm_90", "--emit", "c", "-o"]
-    tcc("compile", EXAMPLES / "add.tk", "x=*fp32:16", "--num-warps", 2, *emit, tmp_path / "add.c")
-    tcc("compile", EXAMPLES / "matmul.tk", *emit, tmp_path / "matmul_f16")
-    tcc("compile", WRAP, *emit, tmp_path / "wrap.h")
-    sources = [HERE / "use_emitted.c", *tmp_path.glob("*.c")]
-    flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", f"-I{tmp_path}"]
-    execute("cc", *flags, *sources, gpu.library, "-o", tmp_path / "program")
-    assert_emitted_kernels_launch(gpu, tmp_path / "program")
-
-
-@pytest.mark.slow
-def test_cmake_builds_kernels_into_a_target(installed, gpu, tmp_path):
-    (tmp_path / "CMakeLists.txt").write_text(f"""
-        cmake_minimum_required(VERSION 3.25)
-        project(user C)
-        find_package(tcc-kernel 0.1 REQUIRED)
-        add_executable(program {HERE}/use_emitted.c)
-        target_link_libraries(program PRIVATE {gpu.library})
-        tcc_add_kernel(program {EXAMPLES}/add.tk ARGUMENTS --target sm_90 --num-warps 2 x=*fp32:16)
-        tcc_add_kernel(program {EXAMPLES}/matmul.tk NAME matmul_f16 ARGUMENTS --target sm_80)
-        tcc_add_kernel(program {WRAP})
-        add_executable(add {EXAMPLES}/add.c)
-        target_link_libraries(add PRIVATE tcc-kernel::library)
-    """)
-    execute(
-        "cmake", "-S", tmp_path, "-B", tmp_path / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={installed}"
-    )
-    execute("cmake", "--build", tmp_path / "build")
-    assert_emitted_kernels_launch(gpu, tmp_path / "build/program")
-    assert "3000 of 3000" in execute(tmp_path / "build/add", EXAMPLES / "add.tk").stdout

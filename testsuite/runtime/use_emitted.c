@@ -1,5 +1,5 @@
-/* Launches kernels that `--emit c` wrote. For the mock driver, which stands in for the context's owner
- * too. */
+/* Launches kernels that `--emit c` wrote. For a mock driver, which for CUDA stands in for the context's
+ * owner too. */
 #include "add.h"
 #include "matmul_f16.h"
 #include "wrap.h"
@@ -7,14 +7,7 @@
 #include <assert.h>
 #include <stddef.h>
 
-int cuDevicePrimaryCtxRetain(void **context, int device);
-int cuDevicePrimaryCtxRelease_v2(int device);
-int cuCtxPushCurrent_v2(void *context);
-int cuCtxPopCurrent_v2(void **context);
-
-int main(void) {
-    void *context;
-    assert(!cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxPushCurrent_v2(context));
+static void launch_all(void) {
     add_module *add;
     matmul_f16_module *matmul;
     wrap_module *wrap;
@@ -32,5 +25,22 @@ int main(void) {
     wrap_unload(wrap);
     add_unload(add);
     matmul_f16_unload(matmul);
+}
+
+#ifdef FOR_HIP
+int main(void) {
+    launch_all();
+}
+#else
+int cuDevicePrimaryCtxRetain(void **context, int device);
+int cuDevicePrimaryCtxRelease_v2(int device);
+int cuCtxPushCurrent_v2(void *context);
+int cuCtxPopCurrent_v2(void **context);
+
+int main(void) {
+    void *context;
+    assert(!cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxPushCurrent_v2(context));
+    launch_all();
     return cuCtxPopCurrent_v2(&context) || cuDevicePrimaryCtxRelease_v2(0);
 }
+#endif

@@ -148,10 +148,19 @@ static bool pointer_to_elements(const DlpackTensor *view, Dtype *out_pointer) {
         uint8_t code, bits;
         Scalar scalar;
     } types[] = {
-        {DLPACK_FLOAT, 32, SCALAR_F32},   {DLPACK_BFLOAT, 16, SCALAR_BF16}, {DLPACK_FLOAT, 16, SCALAR_F16},
-        {DLPACK_INT, 64, SCALAR_I64},     {DLPACK_INT, 32, SCALAR_I32},     {DLPACK_INT, 16, SCALAR_I16},
-        {DLPACK_INT, 8, SCALAR_I8},       {DLPACK_BOOL, 8, SCALAR_I1},      {DLPACK_FLOAT, 64, SCALAR_F64},
-        {DLPACK_E4M3_FN, 8, SCALAR_E4M3}, {DLPACK_E5M2, 8, SCALAR_E5M2},
+        {DLPACK_FLOAT, 32, SCALAR_F32},
+        {DLPACK_BFLOAT, 16, SCALAR_BF16},
+        {DLPACK_FLOAT, 16, SCALAR_F16},
+        {DLPACK_INT, 64, SCALAR_I64},
+        {DLPACK_INT, 32, SCALAR_I32},
+        {DLPACK_INT, 16, SCALAR_I16},
+        {DLPACK_INT, 8, SCALAR_I8},
+        {DLPACK_BOOL, 8, SCALAR_I1},
+        {DLPACK_FLOAT, 64, SCALAR_F64},
+        {DLPACK_E4M3_FN, 8, SCALAR_E4M3},
+        {DLPACK_E5M2, 8, SCALAR_E5M2},
+        {DLPACK_E4M3_FNUZ, 8, SCALAR_E4M3_B8},
+        {DLPACK_E5M2_FNUZ, 8, SCALAR_E5M2_B16},
     };
     int code = view->code == DLPACK_UINT ? DLPACK_INT : view->code;
     bool is_unsigned = view->code == DLPACK_UINT || view->code == DLPACK_BOOL;

@@ -16,7 +16,9 @@ enum {
     DLPACK_BFLOAT = 4,
     DLPACK_BOOL = 6,
     DLPACK_E4M3_FN = 10,
+    DLPACK_E4M3_FNUZ = 11,
     DLPACK_E5M2 = 12,
+    DLPACK_E5M2_FNUZ = 13,
 };
 
 typedef struct DlpackTensor {

@@ -41,7 +41,7 @@ def imported_torch() -> Any:
 
 
 def _load_pytorchs_hip() -> bool:
-    """PyTorch for ROCm brings its own HIP runtime. Kernels must use that one, even if it is imported later."""
+    """PyTorch for ROCm has its own HIP runtime. Kernels must use it, even before PyTorch is imported."""
     torch = imported_torch()
     if getattr(getattr(torch, "version", None), "hip", None):
         return True
