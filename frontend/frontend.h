@@ -125,6 +125,8 @@ struct Resolver {
     /* In the closure and then the globals of the function with that handle. */
     Resolution (*look_up)(Resolver *self, void *function, const char *name, Object *out);
     Resolution (*attribute)(Resolver *self, void *opaque, const char *name, Object *out);
+    /* A method of a string or a number, where the frontend has none of that name. May be NULL. */
+    Resolution (*method)(Resolver *self, const Object *constant, const char *name, Object *out);
     /* A call at compile time, on constants. */
     Resolution (*call)(Resolver *self, void *opaque, const HostCall *call, Object *out);
 };

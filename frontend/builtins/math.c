@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum { TL_AND_MATH = HOME_TL | HOME_MATH, EVERYWHERE = TL_AND_MATH | HOME_TENSOR };
-enum { PROPAGATE_NONE = 0, PROPAGATE_ALL = 0xFFFF };
+enum { PROPAGATE_NONE = 0, PROPAGATE_ALL = 0xFFFF, PHILOX_ROUNDS = 10 };
 
 typedef struct Extreme {
     Opcode ignoring_nan, keeping_nan, on_signed, on_unsigned;
@@ -122,12 +122,34 @@ static const Value *named_operator(Evaluator *ev, const Call *call) {
     return tensor_binary(ev, call->builtin->variant, call_value(call, "x"), call_value(call, "y"));
 }
 
+static const Value *reflected_operator(Evaluator *ev, const Call *call) {
+    return tensor_binary(ev, call->builtin->variant, call_value(call, "y"), call_value(call, "x"));
+}
+
+static const Value *unary_operator(Evaluator *ev, const Call *call) {
+    return eval_unary(ev, call->builtin->variant, call_value(call, "x"));
+}
+
 static const Value *logical_method(Evaluator *ev, const Call *call) {
     return tensor_binary(ev, call->builtin->variant, call_value(call, "self"), call_value(call, "other"));
 }
 
+/* The two are alike, and made of scalars and constants. */
+static const Value *choose_each(Evaluator *ev, const Value *condition, const Value *a, const Value *b) {
+    if (!value_has_items(a))
+        return a->kind == VALUE_TENSOR ? tensor_where(ev, condition, a, b) : a;
+    const Value **items = ARENA_NEW(ev->arena, const Value *, a->count);
+    for (int i = 0; i < a->count; i++)
+        items[i] = choose_each(ev, condition, a->items[i], b->items[i]);
+    return value_with_items(ev, a, items);
+}
+
 static const Value *where(Evaluator *ev, const Call *call) {
-    return tensor_where(ev, call_tensor(call, "condition"), call_value(call, "x"), call_value(call, "y"));
+    const Value *condition = call_tensor(call, "condition"), *x = call_value(call, "x"),
+                *y = call_value(call, "y");
+    if (x->kind == VALUE_BLOCK_POINTER && value_same_type(ev, x, y))
+        return choose_each(ev, tensor_scalar(ev, condition, "a choice between block pointers"), x, y);
+    return tensor_where(ev, condition, x, y);
 }
 
 static const Value *enumerator(Evaluator *ev, const Call *call) {
@@ -136,6 +158,10 @@ static const Value *enumerator(Evaluator *ev, const Call *call) {
 
 /* An operator by the name of its method. */
 #define OPERATOR(name, op) {"__" name "__", HOME_TENSOR, "x y", named_operator, .variant = AST_OP_##op}
+#define BOTH_WAYS(name, op)                                                                                  \
+    OPERATOR(name, op), {                                                                                    \
+        "__r" name "__", HOME_TENSOR, "x y", reflected_operator, .variant = AST_OP_##op                      \
+    }
 
 const Builtin math_builtins[] = {
     {"cast", TL_AND_METHOD, "input dtype fp_downcast_rounding? bitcast?", .handler = cast},
@@ -146,29 +172,33 @@ const Builtin math_builtins[] = {
     {"mul", HOME_TL, "x y sanitize_overflow?", named_operator, .variant = AST_OP_MULTIPLY},
     {"logical_and", HOME_TENSOR, "self other", logical_method, .variant = AST_OP_AND},
     {"logical_or", HOME_TENSOR, "self other", logical_method, .variant = AST_OP_OR},
-    OPERATOR("add", ADD),
-    OPERATOR("sub", SUBTRACT),
-    OPERATOR("mul", MULTIPLY),
-    OPERATOR("truediv", DIVIDE),
-    OPERATOR("floordiv", FLOOR_DIVIDE),
-    OPERATOR("mod", MODULO),
-    OPERATOR("and", BIT_AND),
-    OPERATOR("or", BIT_OR),
-    OPERATOR("xor", BIT_XOR),
-    OPERATOR("lshift", SHIFT_LEFT),
-    OPERATOR("rshift", SHIFT_RIGHT),
+    BOTH_WAYS("add", ADD),
+    BOTH_WAYS("sub", SUBTRACT),
+    BOTH_WAYS("mul", MULTIPLY),
+    BOTH_WAYS("truediv", DIVIDE),
+    BOTH_WAYS("floordiv", FLOOR_DIVIDE),
+    BOTH_WAYS("mod", MODULO),
+    BOTH_WAYS("and", BIT_AND),
+    BOTH_WAYS("or", BIT_OR),
+    BOTH_WAYS("xor", BIT_XOR),
+    BOTH_WAYS("lshift", SHIFT_LEFT),
+    BOTH_WAYS("rshift", SHIFT_RIGHT),
     OPERATOR("eq", EQUAL),
     OPERATOR("ne", NOT_EQUAL),
     OPERATOR("lt", LESS),
     OPERATOR("le", LESS_EQUAL),
     OPERATOR("gt", GREATER),
     OPERATOR("ge", GREATER_EQUAL),
+    {"__neg__", HOME_TENSOR, "x", unary_operator, .variant = AST_OP_NEGATE},
+    {"__invert__", HOME_TENSOR, "x", unary_operator, .variant = AST_OP_INVERT},
+    {"__not__", HOME_TENSOR, "x", unary_operator, .variant = AST_OP_NOT},
     {"minimum", HOME_TL, "x y propagate_nan?", minimum_or_maximum, .data = &least},
     {"maximum", HOME_TL, "x y propagate_nan?", minimum_or_maximum, .data = &greatest},
     {"clamp", HOME_TL, "x min max propagate_nan?", .handler = clamp},
     {"NONE", HOME_PROPAGATE_NAN | IS_PROPERTY, "", enumerator, .variant = PROPAGATE_NONE},
     {"ALL", HOME_PROPAGATE_NAN | IS_PROPERTY, "", enumerator, .variant = PROPAGATE_ALL},
     {"TRITON_MAX_TENSOR_NUMEL", HOME_TL | IS_PROPERTY, "", enumerator, .variant = IR_MAX_ELEMENTS},
+    {"N_ROUNDS_DEFAULT", HOME_CORE | IS_PROPERTY, "", enumerator, .variant = PHILOX_ROUNDS},
     {"CONSTEXPR_0", HOME_CORE | IS_PROPERTY, "", enumerator, .variant = 0},
     {"abs", EVERYWHERE, "x", .handler = absolute},
     {"exp", EVERYWHERE, "x", real_function, .variant = OP_EXP},

@@ -137,8 +137,9 @@ static void replace_in_variables(Evaluator *ev, const Value *old, const Value *h
 }
 
 static const Value *hint(Evaluator *ev, const Call *call) {
-    if (value_is_number(call_value(call, "input")))
-        return call_value(call, "input");
+    const Value *input = call_value(call, "input");
+    if (value_is_number(input) || input->kind == VALUE_BLOCK_POINTER)
+        return input;
     const Value *x = call_tensor(call, "input"), *list = call_list(call, "values");
     if (!x)
         return NULL;

@@ -13,7 +13,7 @@ static const BuiltinModule modules[] = {
     {LANGUAGE, HOME_TL},
     {LANGUAGE ".core", HOME_TL | HOME_CORE},
     {LANGUAGE ".standard", HOME_TL | HOME_CORE},
-    {LANGUAGE ".random", HOME_TL},
+    {LANGUAGE ".random", HOME_TL | HOME_CORE},
     {LANGUAGE ".math", HOME_MATH},
     {LANGUAGE ".target_info", HOME_TARGET_INFO},
     {LANGUAGE ".PropagateNan", HOME_PROPAGATE_NAN},

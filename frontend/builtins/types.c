@@ -151,6 +151,18 @@ static const Value *itself(Evaluator *ev, const Call *call) {
     return self_of(call);
 }
 
+/* `tl.tensor(x.handle, type)`: a tensor is its own handle. */
+static const Value *retyped(Evaluator *ev, const Call *call) {
+    const Value *x = call_tensor(call, "handle");
+    Dtype dtype = call_dtype(call, "type");
+    if (ev->failed)
+        return NULL;
+    Shape shape = shape_of(call_value(call, "type"));
+    if (!mlirTypeEqual(ir_type(x->handle), tensor_type(ev, dtype, &shape)))
+        return call_expected(call, "type", "the handle's own, apart from signedness");
+    return tensor_wrap(ev, x->handle, dtype);
+}
+
 static const Value *dtype_by_name(Evaluator *ev, const Call *call) {
     const char *name = call_string(call, "name");
     for (const NamedDtype *row = named_dtypes; row->name; row++)
@@ -199,6 +211,11 @@ static bool is_instance(Evaluator *ev, const Value *value, const Value *class_va
     if (builtin_is(class_value, "constexpr"))
         return ev->frame->is_python && !ev->frame->is_host && value->kind != VALUE_TENSOR &&
                !value_has_items(value);
+    if (builtin_is(class_value, "base_value"))
+        return value->kind == VALUE_TENSOR || value_has_items(value);
+    /* A kernel has only tuples. */
+    if (builtin_is(class_value, "list") && !ev->frame->is_python)
+        return false;
     if (value->kind == VALUE_AGGREGATE)
         return constant_equal(ev, value->items[AGGREGATE_CLASS], class_value);
     if (class_value->kind == VALUE_TUPLE_TYPE)
@@ -267,6 +284,8 @@ const Builtin type_builtins[] = {
     {"pointer_type", TYPE_MAKER, "element_ty address_space? const?", .handler = pointer_type},
     {"block_type", TYPE_MAKER, "element_ty shape", .handler = block_type},
     {"str_to_ty", TYPE_MAKER, "name c?", .handler = dtype_by_spelling},
+    {"tensor", HOME_TL, "handle type", .handler = retyped},
+    {"handle", HOME_TENSOR | IS_PROPERTY, "self", .handler = itself},
     {"pi32_t", HOME_TL | IS_PROPERTY, "", .handler = int32_pointer},
     {"get_int_dtype", HOME_CORE | RUNS_ON_HOST, "bitwidth signed", .handler = integer_dtype},
     {"_get_int_dtype", HOME_CORE | RUNS_ON_HOST, "bitwidth signed", .handler = integer_dtype},
@@ -274,7 +293,7 @@ const Builtin type_builtins[] = {
     {"isinstance", HOME_PYTHON | RUNS_ON_HOST, "object classinfo", .handler = isinstance},
 
     /* These serve only in annotations and comparisons, and as classes. */
-    {"tensor", .homes = HOME_TL},
+    {"base_value", .homes = HOME_CORE},
     {"const", .homes = HOME_TL},
     {"void", .homes = HOME_TL},
     {"constexpr_type", .homes = HOME_TL},

@@ -278,7 +278,7 @@ static bool is_sequence(const Value *value) {
 }
 
 static const Value *combine(Evaluator *ev, AstOperator op, const Value *a, const Value *b) {
-    if (value_is_object(a) && operator_methods[op]) {
+    if ((value_is_object(a) && operator_methods[op]) || (a->kind == VALUE_STRING && op == AST_OP_MODULO)) {
         const Value *answer = object_operator(ev, a, operator_methods[op], b);
         return answer ? answer : fail_operands(ev, op, a, b);
     }

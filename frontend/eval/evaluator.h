@@ -158,8 +158,10 @@ bool value_to_object(Evaluator *ev, const Value *value, Object *out_object);
 /* NULL with nothing reported if the name is missing. */
 const Value *value_resolved(Evaluator *ev, Resolution resolution, const Object *object);
 const Value *opaque_member(Evaluator *ev, const Value *opaque, const char *name);
-/* Calls a method, such as `__eq__`, of an opaque object or an aggregate; `operand` may be NULL. NULL with
- * nothing reported if there is none. */
+/* What the resolver knows of a string or a number. NULL with nothing reported if it knows nothing. */
+const Value *constant_method(Evaluator *ev, const Value *constant, const char *name);
+/* Calls a method, such as `__eq__`, of an opaque object, an aggregate or a string; `operand` may be NULL.
+ * NULL with nothing reported if there is none. */
 const Value *object_operator(Evaluator *ev, const Value *object, const char *method, const Value *operand);
 
 /* ---- calls.c ---- */

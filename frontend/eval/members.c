@@ -44,7 +44,7 @@ const Value *eval_find_member(Evaluator *ev, const Value *object, const char *na
     if (member || ev->failed)
         return member;
     member = builtin_find(ev, home_of(object), name);
-    return member ? bind_member(ev, member, object) : NULL;
+    return member ? bind_member(ev, member, object) : constant_method(ev, object, name);
 }
 
 static const Value *fail_missing(Evaluator *ev, const Value *object, const char *name) {

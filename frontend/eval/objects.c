@@ -99,6 +99,15 @@ const Value *opaque_member(Evaluator *ev, const Value *opaque, const char *name)
     return value_resolved(ev, resolver->attribute(resolver, opaque->object->handle, name, &object), &object);
 }
 
+const Value *constant_method(Evaluator *ev, const Value *constant, const char *name) {
+    Resolver *resolver = ev->frontend->resolver;
+    Object self, object = {0};
+    if (!resolver->method || (constant->kind != VALUE_STRING && !value_is_number(constant)) ||
+        !value_to_object(ev, constant, &self))
+        return NULL;
+    return value_resolved(ev, resolver->method(resolver, &self, name, &object), &object);
+}
+
 const Value *object_operator(Evaluator *ev, const Value *object, const char *method, const Value *operand) {
     const Value *callee = ev->failed ? NULL : eval_find_member(ev, object, method);
     return callee ? eval_call_values(ev, callee, operand != NULL, &operand) : NULL;

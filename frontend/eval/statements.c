@@ -28,6 +28,30 @@ static void unpack(Evaluator *ev, const Ast *target, const Value *value) {
             eval_assign(ev, targets->items[i], items->items[i < starred ? i : i + surplus - 1]);
 }
 
+/* Plain Python may add to its own `**kwargs`, which no caller holds. */
+static bool is_own_keyword(Evaluator *ev, const Ast *target) {
+    const Signature *signature = &ev->frame->routine->signature;
+    const Formal *last = signature->count ? &signature->items[signature->count - 1] : NULL;
+    return ev->frame->is_python && last && last->kind == AST_EXTRA_KEYWORDS &&
+           target->kind == AST_SUBSCRIPT && target->subscript.object->kind == AST_NAME &&
+           strcmp(target->subscript.object->name, last->name) == 0 &&
+           eval_name(ev, last->name)->kind == VALUE_DICT;
+}
+
+static void set_keyword(Evaluator *ev, const Ast *target, const Value *value) {
+    const Value *dict = eval_expression(ev, target->subscript.object),
+                *key = eval_expression(ev, target->subscript.index);
+    Values items = {0};
+    for (int i = 0; key && i < dict->count; i++)
+        VEC_PUSH(ev->arena, &items,
+                 i % 2 && constant_equal(ev, dict->items[i - 1], key) ? value : dict->items[i]);
+    if (!key || !constant_look_up(ev, dict, key)) {
+        VEC_PUSH(ev->arena, &items, key);
+        VEC_PUSH(ev->arena, &items, value);
+    }
+    eval_assign(ev, target->subscript.object, value_compound(ev, VALUE_DICT, items.count, items.items));
+}
+
 void eval_assign(Evaluator *ev, const Ast *target, const Value *value) {
     if (!value || !eval_spend(ev, 1))
         return;
@@ -37,6 +61,8 @@ void eval_assign(Evaluator *ev, const Ast *target, const Value *value) {
         unpack(ev, target, value);
     else if (aggregate_is_being_set(ev, target))
         aggregate_set(ev, target, value);
+    else if (is_own_keyword(ev, target))
+        set_keyword(ev, target, value);
     else
         eval_fail_at(ev, target->span, "only names can be assigned to, since values never change%s",
                      target->kind == AST_SUBSCRIPT ? "; write memory with tl.store, and blocks with tl.where"

@@ -377,7 +377,7 @@ static Resolution call(Resolver *self, void *handle, const HostCall *arguments, 
 
 Files *files_create(Frontend *frontend) {
     Files *files = ARENA_NEW(frontend->arena, Files, 1);
-    *files = (Files){{look_up, attribute, call},
+    *files = (Files){{look_up, attribute, .call = call},
                      frontend,
                      .modules = {.arena = frontend->arena},
                      .places = {.arena = frontend->arena}};

@@ -41,6 +41,13 @@ static Resolution attribute(Resolver *self, void *opaque, const char *name, Obje
                    out);
 }
 
+static Resolution method(Resolver *self, const Object *constant, const char *name, Object *out) {
+    Translation *translation = (Translation *)self;
+    PyObject *encoded = object_to_python(translation->arena, constant);
+    return receive(translation, PyObject_CallMethod(translation->resolver, "method", "Ns", encoded, name),
+                   out);
+}
+
 /* A list of (keyword or None, encoded object). */
 static PyObject *call_arguments(Arena *arena, const HostCall *call) {
     OWNED PyObject *list = PyList_New(0);
@@ -62,9 +69,12 @@ static Resolution call(Resolver *self, void *opaque, const HostCall *host_call, 
 
 static void translation_initialize(Translation *translation, PyObject *module, PyObject *resolver) {
     tcc_source *source = tcc_source_create();
-    *translation = (Translation){
-        {look_up, attribute, call}, PyModule_GetState(module), source, tcc_source_arena(source), resolver,
-        .answers = PyList_New(0)};
+    *translation = (Translation){{look_up, attribute, method, call},
+                                 PyModule_GetState(module),
+                                 source,
+                                 tcc_source_arena(source),
+                                 resolver,
+                                 .answers = PyList_New(0)};
 }
 
 static void translation_deinitialize(Translation *translation) {

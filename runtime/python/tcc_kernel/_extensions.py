@@ -30,7 +30,12 @@ def builtin(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def is_builtin(value: object) -> bool:
-    return isinstance(value, FunctionType) and "__triton_builtin__" in vars(value)
+    """It has the mark, or is a helper that takes Triton's builder."""
+    if not isinstance(value, FunctionType):
+        return False
+    code = value.__code__
+    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    return "__triton_builtin__" in vars(value) or "_semantic" in parameters or "_builder" in parameters
 
 
 def aggregate(cls: type) -> type:

@@ -75,6 +75,10 @@ class Resolver:
         except Exception as error:
             return self._failed(error)
 
+    def method(self, constant: tuple[Any, ...], name: str) -> Answer:
+        found = getattr(decode(constant, {}), name, None)
+        return (MISSING, UNSET) if found is None else self._found(found)
+
     def call(
         self, callee: Callable[..., object], arguments: list[tuple[str | None, tuple[Any, ...]]]
     ) -> Answer:
