@@ -188,8 +188,10 @@ static MlirValue place_operand(DotPlanner *d, IrBuilder *b, const Product *produ
         reach.extents[0] = round_up(shape.extents[0], product->instruction->m << bits_count(group_rows));
     }
     if (product->instruction && !(d->planner->target->features & FEATURE_LOAD_MATRIX))
-        return put_in_tile(d, value, tile_for_vector_reads(b->ir, value, k_axis, inner_axis != k_axis),
-                           false);
+        return operand == MATRIX_A && stays_in_registers(b->before, value)
+                   ? value
+                   : put_in_tile(d, value, tile_for_vector_reads(b->ir, value, k_axis, inner_axis != k_axis),
+                                 false);
     if (!readable && operand == MATRIX_B)
         inner_axis = k_axis;
     if (product->async && operand == MATRIX_B && inner_axis != k_axis)

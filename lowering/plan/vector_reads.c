@@ -25,3 +25,9 @@ const Tile *tile_for_vector_reads(Ir *ir, MlirValue value, int k_axis, bool arri
     }
     return tile_mixed(ir, tile_get(ir, &shape, &shape, bytes, k_axis, MAX_SWIZZLE_BYTES), rows);
 }
+
+/* With whole rows in each warp, no two warps hold the same elements. */
+bool stays_in_registers(MlirOperation dot, MlirValue value) {
+    MlirOperation loop = ir_enclosing_loop(dot);
+    return loop.ptr && ir_int_attr(dot, "whole_rows") && !ir_defined_inside(value, loop);
+}
