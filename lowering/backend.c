@@ -51,8 +51,12 @@ const char *lower_symbol(const Ir *ir) {
 
 /* Takes the message. */
 static bool report_llvm(const Ir *ir, char *message) {
-    ir_error(ir, ir->kernel, "internal compiler error: LLVM reports: %.*s", (int)strcspn(message, "\n"),
-             message);
+    bool blames_user = strstr(message, "<inline asm>");
+    if (!ir->diags->error_count)
+        ir_error(ir, ir->kernel, "%s: %.*s",
+                 blames_user ? "the inline assembly does not assemble"
+                             : "internal compiler error: LLVM reports",
+                 (int)strcspn(message, "\n"), message);
     LLVMDisposeMessage(message);
     return false;
 }
