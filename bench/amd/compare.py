@@ -35,7 +35,9 @@ class Workload:
     warps: int = 4
 
 
-def matmul(name: str, dtype: str, sizes: list[int], tile: list[int], warps: int, nt: bool = False) -> Workload:
+def matmul(
+    name: str, dtype: str, sizes: list[int], tile: list[int], warps: int, nt: bool = False
+) -> Workload:
     _, n, k = sizes
     strides = [k, 1, 1, k] if nt else [k, 1, n, 1]
     result = "bf16" if dtype.startswith("fp8") else dtype
@@ -209,7 +211,9 @@ def main() -> None:
     options = parser.parse_args()
     kernels = sys.modules["kernels"] = ModuleType("kernels")
     SourceFileLoader("kernels", str(KERNELS)).exec_module(kernels)
-    print("| Kernel | Spills | MFMAs | Widest load | Instructions | Without edges | Registers | Falls short in |")
+    print(
+        "| Kernel | Spills | MFMAs | Widest load | Instructions | Without edges | Registers | Falls short in |"
+    )
     print("|---" * 8 + "|")
     for workload in (row for row in WORKLOADS if fnmatchcase(row.name, options.only)):
         texts = compile_both(options.tcc, kernels, workload)

@@ -64,8 +64,21 @@ def test_arguments_and_descriptor_agree_with_clang(tcc, tmp_path, target):
     ours = code_object(tcc, source(tmp_path, MIXED), target, tmp_path / "ours")
     theirs, threads = tmp_path / "theirs", 256 if target.startswith("gfx9") else 128
     execute(
-        *("clang-22", "--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-mcode-object-version=5", "-nogpulib"),
-        *("-O2", f"-DTHREADS={threads}", "-c", source(tmp_path, MIXED_IN_C, "mixed.c"), "-o", tmp_path / "c.o"),
+        *(
+            "clang-22",
+            "--target=amdgcn-amd-amdhsa",
+            f"-mcpu={target}",
+            "-mcode-object-version=5",
+            "-nogpulib",
+        ),
+        *(
+            "-O2",
+            f"-DTHREADS={threads}",
+            "-c",
+            source(tmp_path, MIXED_IN_C, "mixed.c"),
+            "-o",
+            tmp_path / "c.o",
+        ),
     )
     execute("ld.lld-22", "-shared", tmp_path / "c.o", "-o", theirs)
     assert "hidden_block_count_x" in str(metadata(ours))
@@ -93,7 +106,9 @@ def referenced(path):
     """What each s_getpc_b64 and its two additions point at."""
     image, _ = loaded_image(path)
     code = execute("llvm-objdump-22", "-d", path).stdout
-    pattern = r"s_add(?:_co)?_u32 \w+, \w+, (\w+) +// (\w+): \w+ \w+\n(?:.*s_wait.*\n)?.*s_add(?:c|_co_ci)_u32"
+    pattern = (
+        r"s_add(?:_co)?_u32 \w+, \w+, (\w+) +// (\w+): \w+ \w+\n(?:.*s_wait.*\n)?.*s_add(?:c|_co_ci)_u32"
+    )
     places = [(int(at, 16) + int(distance, 0)) % 2**32 for distance, at in re.findall(pattern, code)]
     return [bytes(image[place : place + 8]) for place in places]
 

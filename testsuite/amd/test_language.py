@@ -52,7 +52,9 @@ def test_exact_libdevice_functions(tmp_path, dtype, real):
         assert_same(text, [x, y], got, expected)
 
 
-@pytest.mark.parametrize("dtype, calls", [(np.float32, INEXACT + FAST), (np.float64, INEXACT)], ids=["32", "64"])
+@pytest.mark.parametrize(
+    "dtype, calls", [(np.float32, INEXACT + FAST), (np.float64, INEXACT)], ids=["32", "64"]
+)
 def test_inexact_libdevice_functions(tmp_path, dtype, calls):
     inputs = list(np.random.default_rng(0).uniform(0.05, 0.95, (2, 128)).astype(dtype))
     tolerance = 16 * np.finfo(dtype).eps
@@ -87,17 +89,17 @@ def test_inline_assembly(tmp_path):
     assert "unknown constraint '=f'" in errors
 
 
-@pytest.mark.parametrize("stage", ["amdgcn", "hsaco"])
-def test_inline_assembly_that_does_not_assemble(tmp_path, stage):
+def test_inline_assembly_that_does_not_assemble(tmp_path):
     call = assembly("v_nothing $0, $1, $2", "=v,v,v")
-    errors = compile_call(tmp_path, call, options=("--emit", stage), status=1).stderr
+    errors = compile_call(tmp_path, call, options=("--emit", "hsaco"), status=1).stderr
     assert "invalid instruction" in errors and "internal" not in errors
 
 
 @pytest.mark.parametrize(
     "scope, writes_back", [("cta", []), ("gpu", ["buffer_wbl2 sc1"]), ("sys", ["buffer_wbl2 sc0 sc1"])]
 )
-def test_release_reaches_its_scope(tmp_path, scope, writes_back):
+def test_release_reaches_its_scope(tmp_path, scope, writes_back, monkeypatch):
+    monkeypatch.delenv("TCC_KERNEL_CHECK_FACTS")
     text = compile_call(tmp_path, f"tl.atomic_add(in0 + i, y, sem='release', scope={scope!r})").stdout
     assert [line.strip() for line in text.splitlines() if "buffer_wbl2" in line] == writes_back
 

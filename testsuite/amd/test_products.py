@@ -66,7 +66,9 @@ def constants(a_type, b_type, precision, block):
 
 def assembly(tcc, kernel, target, *words, sums="fp32"):
     types = "a=*fp32:16", "b=*fp32:16", f"c=*{sums}:16", "depth=i32:16"
-    return tcc("compile", kernel, "--target", target, *types, *words, env={"TCC_KERNEL_CHECK_FACTS": None}).stdout
+    return tcc(
+        "compile", kernel, "--target", target, *types, *words, env={"TCC_KERNEL_CHECK_FACTS": None}
+    ).stdout
 
 
 def opcodes(text, *prefixes):
@@ -101,7 +103,9 @@ def test_launch_options(tcc, kernel):
 
     assert products("--kpack", 2, "--schedule-hint", "attention") == {"v_mfma_f32_32x32x8_f16"}
     assert products("--matrix-instr-nonkdim", 16) == {"v_mfma_f32_16x16x16_f16"}
-    registers = assembly(tcc, kernel, "gfx942", *HALVES, "--waves-per-eu", 8).split(".vgpr_count:")[1].split()[0]
+    registers = (
+        assembly(tcc, kernel, "gfx942", *HALVES, "--waves-per-eu", 8).split(".vgpr_count:")[1].split()[0]
+    )
     assert int(registers) <= 512 // 8
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 import check
-from harness import COMMAND, TIMEOUT
+from harness import COMMAND, TIMEOUT, execute
 
 HERE = Path(__file__).parent
-MAIN_TARGETS = ["sm_80", "sm_90"]
-OTHER_TARGETS = ["sm_75", "sm_86", "sm_89", "sm_100", "sm_120"]
+MAIN_TARGETS = ["sm_80", "sm_90", "gfx942"]
+OTHER_TARGETS = ["sm_75", "sm_86", "sm_89", "sm_100", "sm_120", "gfx90a", "gfx1100", "gfx1201"]
 # Chips differ most in their matrix instructions and conversions.
 ON_EVERY_TARGET = ["lang_dot_kinds", "lang_narrow_floats"]
 
@@ -21,6 +21,9 @@ def stems_and_targets():
     """Only the core cases are quick, and most cases meet the other targets only in `make sweep`."""
     for stem in sorted(path.stem for path in (HERE / "kernels").glob("*.tk")):
         for target in MAIN_TARGETS + OTHER_TARGETS:
+            # The MFMA of gfx90a flushes subnormal halves, which some of the other cases' tolerances notice.
+            if (target == "gfx90a" and not stem.startswith("core_")) or ("gfx" in target and "ptx" in stem):
+                continue
             is_main = target in MAIN_TARGETS
             marks = [] if is_main and stem.startswith("core_") else [pytest.mark.slow]
             marks += [] if is_main or stem in ON_EVERY_TARGET else [pytest.mark.sweep]
@@ -56,9 +59,9 @@ def declared_arguments(job):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("stem", "target"), list(stems_and_targets()))
-def test_assembles_with_ptxas(tcc, tmp_path, stem, target):
-    flags = [] if target == "sm_80" else ["--guard"]
-    cubin = tmp_path / "kernel.cubin"
+def test_becomes_machine_code(tcc, tmp_path, stem, target):
+    flags = [] if target in ("sm_80", "gfx1100") else ["--guard"]
+    binary = tmp_path / "kernel.elf"
     one_for_each_kernel = {job.case.kernel: job for job in jobs_of(stem)}
     for kernel, job in one_for_each_kernel.items():
         options = [f"--{name.replace('_', '-')}={value}" for name, value in job.options().items()]
@@ -68,13 +71,16 @@ def test_assembles_with_ptxas(tcc, tmp_path, stem, target):
             job.source,
             *words,
             "--emit",
-            "cubin",
+            "cubin" if target.startswith("sm") else "hsaco",
             "-o",
-            cubin,
+            binary,
             env={"TCC_KERNEL_CHECK_FACTS": None},
         )
-        assert cubin.read_bytes().startswith(b"\x7fELF")
-        assert kernel.encode() in cubin.read_bytes()
+        assert binary.read_bytes().startswith(b"\x7fELF")
+        assert kernel.encode() in binary.read_bytes()
+        if target.startswith("gfx"):
+            done = execute("llvm-readobj-22", "--all", binary)
+            assert f"{kernel}.kd" in done.stdout and not done.stderr
 
 
 def assert_blames_the_marked_line(path, messages):

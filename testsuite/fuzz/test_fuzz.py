@@ -16,7 +16,10 @@ def sweep(tool, out, *words, status):
 
 @pytest.mark.parametrize(
     "target, first_seed, count",
-    [("sm_90", 0, 50), ("sm_80", 1000, 30), ("sm_75", 2000, 10), ("sm_120", 3000, 10)],
+    [
+        *[("sm_90", 0, 50), ("sm_80", 1000, 30), ("sm_75", 2000, 10), ("sm_120", 3000, 10)],
+        *[("gfx942", 4000, 30), ("gfx1100", 5000, 20), ("gfx1201", 6000, 10)],
+    ],
 )
 def test_random_kernels(tmp_path, target, first_seed, count):
     words = "--device", f"sim:{target}", "--first-seed", first_seed, "--count", count, "--shrink", 0

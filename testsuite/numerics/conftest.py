@@ -9,7 +9,7 @@ def quiet_numpy():
         yield
 
 
-@pytest.fixture(params=["sm_75", "sm_80", "sm_90"])
+@pytest.fixture(params=["sm_75", "sm_80", "sm_90", "gfx942", "gfx1201"])
 def target(request):
     """The simulated chips, which differ in what they convert in hardware."""
     return request.param

@@ -1,0 +1,17 @@
+"""The table of bench/amd/compare.py must go on holding."""
+
+import sys
+
+import pytest
+
+from harness import COMMAND, ROOT, execute
+
+
+@pytest.mark.slow
+def test_code_is_as_lean_as_tritons(tmp_path):
+    env = {"TRITON_CACHE_DIR": tmp_path, "TCC_KERNEL_CHECK_FACTS": None}
+    table = execute(sys.executable, ROOT / "bench/amd/compare.py", "--tcc", COMMAND, env=env).stdout
+    rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines()[2:]]
+    assert len(rows) > 20
+    # That kernel has no loop, so its count takes in the versions that only the last program runs.
+    assert {row[0]: row[-1] for row in rows if row[-1]} == {"add, odd length": "instructions"}
