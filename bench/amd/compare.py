@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Compile kernels.tk for gfx942 with tcc-kernel and with real Triton, and print a table that compares the code.
+"""Compile kernels.tk for gfx942 with tcc-kernel and with real Triton, and compare the code in a table.
 
-Needs the `triton` package, and no GPU. Both compilers are told what a launch would tell them: which arguments
-are multiples of 16 or equal to 1. Triton is also told that every buffer is smaller than 2 GB.
+Needs the `triton` package, and no GPU. Both compilers are told what a launch would tell them: which
+arguments are multiples of 16 or equal to 1, and that every buffer is smaller than 2 GB.
 """
 
 import argparse
@@ -23,6 +23,7 @@ TARGET = "gfx942"
 KERNELS = Path(__file__).with_name("kernels.tk")
 STAGES = 2  # Triton's default on AMD
 ALLOWANCE = 1.15
+COLUMNS = ["Kernel", "Spills", "MFMAs", "Widest load", "Instructions", "Without edges", "Registers", "Misses"]
 
 Argument = str | int | float  # a string is a pointer's element type
 
@@ -114,16 +115,18 @@ def basic_blocks(assembly: str) -> list[Block]:
     labels: dict[str, Block] = {}
     blocks = [Block()]
     for line in assembly[: assembly.index(".amdhsa_kernel")].splitlines():
-        label = re.match(r"(\.LBB\w+):", line)
-        instruction = re.match(r"\t([a-z]\w+)(?: (\.LBB\w+))?", line)
         block = blocks[-1]
-        if instruction:
-            block.opcodes.append(instruction[1])
-            if instruction[2]:
-                block.successors.append(labels.setdefault(instruction[2], Block()))
-        if label or (instruction and (instruction[2] or instruction[1] == "s_endpgm")):
-            blocks.append(labels.setdefault(label[1], Block()) if label else Block())
-            if label or instruction[1] not in ("s_branch", "s_endpgm"):
+        if label := re.match(r"(\.LBB\w+):", line):
+            blocks.append(labels.setdefault(label[1], Block()))
+            block.successors.append(blocks[-1])
+        elif instruction := re.match(r"\t([a-z]\w+)(?: (\.LBB\w+))?", line):
+            opcode, target = instruction.groups()
+            block.opcodes.append(opcode)
+            if target:
+                block.successors.append(labels.setdefault(target, Block()))
+            if target or opcode == "s_endpgm":
+                blocks.append(Block())
+            if opcode.startswith("s_cbranch"):
                 block.successors.append(blocks[-1])
     reached = reached_from(blocks[0], set(blocks))
     return [blocks[0], *(block for block in blocks[1:] if block in reached)]
@@ -211,10 +214,8 @@ def main() -> None:
     options = parser.parse_args()
     kernels = sys.modules["kernels"] = ModuleType("kernels")
     SourceFileLoader("kernels", str(KERNELS)).exec_module(kernels)
-    print(
-        "| Kernel | Spills | MFMAs | Widest load | Instructions | Without edges | Registers | Falls short in |"
-    )
-    print("|---" * 8 + "|")
+    print("|", " | ".join(COLUMNS), "|")
+    print("|---" * len(COLUMNS) + "|")
     for workload in (row for row in WORKLOADS if fnmatchcase(row.name, options.only)):
         texts = compile_both(options.tcc, kernels, workload)
         for compiler, text in zip(("tcc", "triton"), texts if options.keep else (), strict=False):

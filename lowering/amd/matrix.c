@@ -30,21 +30,21 @@ static const Fragment b_32x32_8  = {{COLUMNS_32X32, {8, 0}},     3, B_ELEMENTS};
 static const Fragment b_32x32_16 = {{COLUMNS_32X32, {16, 0}},    4, B_ELEMENTS};
 static const Fragment c_32x32    = {{ROWS_16, {16, 0}, {0, 8}},  4, {{0, 1}, {0, 2}, {0, 4}, {0, 16}}};
 
+static const Fragment a_16x16_4  = {{ROWS_16, {0, 4}, {0, 8}},       2, A_ELEMENTS};
+static const Fragment a_16x16_8  = {{ROWS_16, {0, 8}, {0, 16}},      3, A_ELEMENTS};
+static const Fragment a_16x16_16 = {{ROWS_16, {0, 16}, {0, 32}},     4, A_ELEMENTS};
+static const Fragment b_16x16_4  = {{COLUMNS_16, {4, 0}, {8, 0}},    2, B_ELEMENTS};
+static const Fragment b_16x16_8  = {{COLUMNS_16, {8, 0}, {16, 0}},   3, B_ELEMENTS};
+static const Fragment b_16x16_16 = {{COLUMNS_16, {16, 0}, {32, 0}},  4, B_ELEMENTS};
+static const Fragment c_16x16    = {{ROWS_16, {0, 4}, {0, 8}},       2, A_ELEMENTS};
+/* The chip's fp64 result has its rows in another order. */
+static const Fragment b_f64      = {{{0, 4}, {0, 8}, {0, 1}, {0, 2}, {4, 0}, {8, 0}}, 2, B_ELEMENTS};
+
 /* Two instructions of 16x16, side by side. */
 #define COLUMNS_16X32 {0, 1}, {0, 2}, {0, 8}, {0, 16}
-static const Fragment a_16x32_8  = {{ROWS_16, {0, 8}, {0, 16}},        3, A_ELEMENTS};
-static const Fragment a_16x32_16 = {{ROWS_16, {0, 16}, {0, 32}},       4, A_ELEMENTS};
 static const Fragment b_16x32_8  = {{COLUMNS_16X32, {8, 0}, {16, 0}},  4, {{1, 0}, {2, 0}, {4, 0}, {0, 4}}};
 static const Fragment b_16x32_16 = {{COLUMNS_16X32, {16, 0}, {32, 0}}, 5, {{1, 0}, {2, 0}, {4, 0}, {8, 0}, {0, 4}}};
 static const Fragment c_16x32    = {{ROWS_16, {0, 8}, {0, 16}},        3, A_ELEMENTS};
-
-static const Fragment a_16x16_4  = {{ROWS_16, {0, 4}, {0, 8}},     2, A_ELEMENTS};
-static const Fragment a_16x16_8  = {{ROWS_16, {0, 8}, {0, 16}},    3, A_ELEMENTS};
-static const Fragment b_16x16_4  = {{COLUMNS_16, {4, 0}, {8, 0}},  2, B_ELEMENTS};
-static const Fragment b_16x16_8  = {{COLUMNS_16, {8, 0}, {16, 0}}, 3, B_ELEMENTS};
-static const Fragment c_16x16    = {{ROWS_16, {0, 4}, {0, 8}},     2, A_ELEMENTS};
-/* The chip's fp64 result has its rows in another order. */
-static const Fragment b_f64      = {{{0, 4}, {0, 8}, {0, 1}, {0, 2}, {4, 0}, {8, 0}}, 2, B_ELEMENTS};
 
 /* On RDNA 3, the two halves of a wave hold copies of the operands. */
 static const Fragment a_rdna3    = {{ROWS_16, {0, 0}},                         4, A_ELEMENTS};
@@ -64,11 +64,13 @@ static const Fragment c_rdna     = {{ROWS_16, {0, 8}},                         3
 /* Each type has an MFMA of 32x32 and one of 16x16. */
 #define MFMA(large, small, elements, a, c, traits) \
     ROW("mfma." large, elements, a, a, c, 32, 32, 16, a_32x32_8,  b_32x32_8,  c_32x32, MATRIX_LARGE | (traits)), \
-    ROW("mfma." small, elements, a, a, c, 16, 32, 32, a_16x32_8,  b_16x32_8,  c_16x32, MATRIX_LARGE | (traits)), \
+    ROW("mfma." small, elements, a, a, c, 16, 32, 32, a_16x16_8,  b_16x32_8,  c_16x32, MATRIX_LARGE | (traits)), \
+    ROW("mfma." small, elements, a, a, c, 16, 16, 32, a_16x16_8,  b_16x16_8,  c_16x16, MATRIX_LARGE | (traits)), \
     ROW("mfma." small, elements, a, a, c, 16, 16, 16, a_16x16_4,  b_16x16_4,  c_16x16, traits)
 #define MFMA_BYTES(large, small, elements, a, b, c) \
     ROW("mfma." large, elements, a, b, c, 32, 32, 32, a_32x32_16, b_32x32_16, c_32x32, MATRIX_LARGE), \
-    ROW("mfma." small, elements, a, b, c, 16, 32, 64, a_16x32_16, b_16x32_16, c_16x32, MATRIX_LARGE), \
+    ROW("mfma." small, elements, a, b, c, 16, 32, 64, a_16x16_16, b_16x32_16, c_16x32, MATRIX_LARGE), \
+    ROW("mfma." small, elements, a, b, c, 16, 16, 64, a_16x16_16, b_16x16_16, c_16x16, MATRIX_LARGE), \
     ROW("mfma." small, elements, a, b, c, 16, 16, 32, a_16x16_8,  b_16x16_8,  c_16x16, 0)
 /* With the operands swapped, an intrinsic names b's format first. */
 #define MFMA_FP8(formats, a, b) MFMA_BYTES("f32.32x32x16." formats, "f32.16x16x32." formats, 8, a, b, F32)

@@ -13,7 +13,8 @@ import triton
 import triton.language as tl
 
 @triton.jit
-def mixed(a: tl.int8, out: tl.pointer_type(tl.float64), b: tl.int16, c: tl.float32, d: tl.int64, e: tl.float64):
+def mixed(a: tl.int8, out: tl.pointer_type(tl.float64), b: tl.int16, c: tl.float32,
+          d: tl.int64, e: tl.float64):
     tl.store(out + tl.program_id(0), a.to(tl.int64) + b + d + tl.num_programs(0) + e + c)
 """
 MIXED_IN_C = """

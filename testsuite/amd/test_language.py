@@ -12,14 +12,14 @@ EXACT_FLOATS = """
 """
 OF_ONE_TYPE = {
     np.float32: "finitef(x) saturatef(x) float_as_int(x) int_as_float(libdevice.float_as_int(x))",
-    np.float64: """isfinited(x) double2float_rn(x) double2float_rz(x) double2loint(x) double_as_longlong(x)>>12
-        hiloint2double(libdevice.double2hiint(x),libdevice.double2loint(y))""",
+    np.float64: """isfinited(x) double2float_rn(x) double2float_rz(x) double2loint(x)
+        double_as_longlong(x)>>12 hiloint2double(libdevice.double2hiint(x),libdevice.double2loint(y))""",
 }
 INEXACT = """
-    sqrt rsqrt cbrt rcbrt exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan sinpi cospi asin acos atan sinh
-    cosh tanh asinh atanh erf erfinv erfc erfcx erfcinv normcdf normcdfinv lgamma tgamma j0 j1 y0 y1
-    cyl_bessel_i0 cyl_bessel_i1 atan2(x,y) hypot(x,y) rhypot(x,y) pow(x,y) pow(x,3) norm3d(x,y,x) rnorm3d(x,y,x)
-    norm4d(x,y,x,y) rnorm4d(x,y,x,y)
+    sqrt rsqrt cbrt rcbrt exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan sinpi cospi asin acos atan
+    sinh cosh tanh asinh atanh erf erfinv erfc erfcx erfcinv normcdf normcdfinv lgamma tgamma j0 j1 y0 y1
+    cyl_bessel_i0 cyl_bessel_i1 atan2(x,y) hypot(x,y) rhypot(x,y) pow(x,y) pow(x,3) norm3d(x,y,x)
+    rnorm3d(x,y,x) norm4d(x,y,x,y) rnorm4d(x,y,x,y)
 """
 FAST = """
     fast_sinf fast_cosf fast_tanf fast_expf fast_exp10f fast_logf fast_log2f fast_log10f fast_tanhf rsqrt_rn

@@ -18,8 +18,8 @@ def product(a, b, c, depth, A: tl.constexpr, B: tl.constexpr, PRECISION: tl.cons
         sums = tl.dot(left, right, sums, input_precision=PRECISION, out_dtype=sums.dtype)
     tl.store(c + m * N + n, sums)
 """
-# With four warps, these fill the instructions of 32x32, of 16x32 and of 16x16.
-BLOCKS = [(64, 64, 32), (16, 128, 64), (16, 16, 16)]
+# With four warps, these fill the instructions of 32x32, of 16x32, and of 16x16 with a long and a short k.
+BLOCKS = [(64, 64, 32), (16, 128, 64), (16, 64, 64), (16, 16, 16)]
 # The target, the operands, the precision, the sums, and the end of the instruction's name.
 KINDS = [
     ("gfx90a", "float16", "float16", "ieee", "f4", "f16"),
