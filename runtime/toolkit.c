@@ -34,7 +34,7 @@ static const Wanted wanted_files[TOOLKIT_FILE_COUNT] = {
     [TOOLKIT_PTXAS] = {&nvidia, "ptxas", "TCC_KERNEL_PTXAS", "bin/ptxas", "nvidia-cuda-nvcc-cu12"},
     [TOOLKIT_CUBLAS_LT] = {&nvidia, "cuBLAS", "TCC_KERNEL_CUBLAS_LT",
                            "lib{64,,/x86_64-linux-gnu}/libcublasLt.so.1[2-9]", "nvidia-cublas-cu12"},
-    [TOOLKIT_OCML] = {&amd, "ocml", "TCC_KERNEL_OCML", "{amdgcn/bitcode,lib}/ocml.bc", "triton"},
+    [TOOLKIT_OCML] = {&amd, "ocml", "TCC_KERNEL_OCML", "{{,lib/}amdgcn/bitcode,lib}/ocml.bc", "triton"},
     [TOOLKIT_HIP] = {&amd, "HIP", "TCC_KERNEL_HIP", "{lib/,lib64/,}libamdhip64.so.[67]", NULL},
     [TOOLKIT_HIPBLAS_LT] = {&amd, "hipBLAS", "TCC_KERNEL_HIPBLAS_LT", "{lib/,lib64/,}libhipblaslt.so.[01]",
                             NULL},
