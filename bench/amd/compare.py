@@ -214,15 +214,8 @@ def main() -> None:
     options = parser.parse_args()
     kernels = sys.modules["kernels"] = ModuleType("kernels")
     SourceFileLoader("kernels", str(KERNELS)).exec_module(kernels)
-<<<<<<< Updated upstream
     print("|", " | ".join(COLUMNS), "|")
     print("|---" * len(COLUMNS) + "|")
-=======
-    print(
-        "| Kernel | Spills | MFMAs | Widest load | Instructions | Without edges | Registers | Falls short in |"
-    )
-    print("|---" * 8 + "|")
->>>>>>> Stashed changes
     for workload in (row for row in WORKLOADS if fnmatchcase(row.name, options.only)):
         texts = compile_both(options.tcc, kernels, workload)
         for compiler, text in zip(("tcc", "triton"), texts if options.keep else (), strict=False):
