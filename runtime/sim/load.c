@@ -67,29 +67,6 @@ static bool place_variables(Rewriter *rewriter) {
     return true;
 }
 
-/* Turns the functions that the model provides into declarations, and drops whatever only they needed. */
-static void drop_provided_functions(const Rewriter *rewriter, LLVMValueRef kernel) {
-    bool (*provides)(const char *) = rewriter->kernel->model->provides;
-    for (bool changed = provides; changed;) {
-        changed = false;
-        for (LLVMValueRef each = LLVMGetFirstFunction(rewriter->module), next; each; each = next) {
-            next = LLVMGetNextFunction(each);
-            if (each == kernel || LLVMIsDeclaration(each))
-                continue;
-            const char *name = arena_printf(rewriter->scratch, "%s", sim_value_name(each));
-            if (provides(name)) {
-                LLVMSetValueName2(each, "", 0);
-                LLVMReplaceAllUsesWith(each,
-                                       LLVMAddFunction(rewriter->module, name, LLVMGlobalGetValueType(each)));
-            }
-            if (!LLVMGetFirstUse(each)) {
-                LLVMDeleteFunction(each);
-                changed = true;
-            }
-        }
-    }
-}
-
 static void retarget_functions(LLVMModuleRef module) {
     static const char *const attributes[] = {"target-cpu", "target-features", "denormal-fp-math",
                                              "denormal-fp-math-f32"};
@@ -150,7 +127,6 @@ static bool rewrite_module(Rewriter *rewriter, const char *name) {
         return sim_refuse(rewriter, "the module has no kernel called '%s'", name);
     LLVMSetTarget(module, LLVMOrcLLJITGetTripleString(rewriter->kernel->jit));
     LLVMSetDataLayout(module, LLVMOrcLLJITGetDataLayoutStr(rewriter->kernel->jit));
-    drop_provided_functions(rewriter, function);
     retarget_functions(module);
     if (!place_variables(rewriter) || !sim_rewrite_functions(rewriter) || !add_entry(rewriter, function))
         return false;

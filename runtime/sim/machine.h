@@ -44,8 +44,6 @@ typedef struct Site {
 typedef struct Model {
     const char *backend;
     bool wraps_shifts; /* a shift's count is taken modulo the width */
-    /* Optional: whether it stands in for a function of that name, even where the module defines one. */
-    bool (*provides)(const char *function);
     /* Replaces a call of inline assembly, of a target intrinsic or of an undefined function. */
     bool (*rewrite_call)(Rewriter *rewriter, LLVMValueRef call);
     /* Optional: adds what a fence does, before the instruction is erased. */

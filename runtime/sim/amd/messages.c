@@ -1,5 +1,5 @@
 /* The functions of ockl that send a message to the host in parts: a format, and then its arguments. The real
- * ones talk to a thread of the driver, so these take their place. */
+ * ones are linked only into machine code. */
 #include "runtime/sim/amd/amd.h"
 #include "runtime/sim/print.h"
 

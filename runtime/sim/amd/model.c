@@ -121,10 +121,6 @@ static bool rewrite_call(Rewriter *rewriter, LLVMValueRef instruction) {
     return true;
 }
 
-static bool provides(const char *function) {
-    return sim_amd_find_message_op(function);
-}
-
 static void start_cluster(Cluster *cluster) {
     Arena *arena = &cluster->launch->arena;
     Program *program = cluster->programs;
@@ -143,7 +139,6 @@ static void start_cluster(Cluster *cluster) {
 const Model sim_amd_model = {
     .backend = "hip",
     .wraps_shifts = true,
-    .provides = provides,
     .rewrite_call = rewrite_call,
     .rewrite_fence = sim_amd_rewrite_fence,
     .start_cluster = start_cluster,
