@@ -140,9 +140,24 @@ static const Value *byte_count(Evaluator *ev, const Call *call) {
     return value_int(ev, (__int128)shape_elements(&shape) * (dtype_bits(self_of(call)->dtype) / 8));
 }
 
-/* A constant's type serves only to tell it from a tensor's, so its class stands for it. */
-static const Value *constant_type(Evaluator *ev, const Call *call) {
-    return builtin_find(ev, HOME_TL, self_of(call)->kind == VALUE_TUPLE ? "tuple_type" : "constexpr_type");
+/* The types of constants and of tuples are named tuples, under the names of their classes. */
+static const Object constant_type = {OBJECT_TUPLE_TYPE, .string = "constexpr_type",
+                                     .fields = (const char *[]){"value"}, .count = 1};
+static const Object tuple_type = {OBJECT_TUPLE_TYPE, .string = "tuple_type",
+                                  .fields = (const char *[]){"types"}, .count = 1};
+
+static const Value *make_type(Evaluator *ev, const Call *call) {
+    return value_named_tuple(ev, call->builtin->data, &call->arguments[0].value);
+}
+
+static const Value *python_type(Evaluator *ev, const Call *call) {
+    const Value *self = self_of(call);
+    if (self->kind != VALUE_TUPLE)
+        return value_named_tuple(ev, &constant_type, &self);
+    Values types = {0};
+    for (int i = 0; i < self->count && !ev->failed; i++)
+        VEC_PUSH(ev->arena, &types, eval_member(ev, self->items[i], "type"));
+    return value_named_tuple(ev, &tuple_type, (const Value *[]){value_tuple(ev, types.count, types.items)});
 }
 
 /* There is no wrapper to add or take off: a constant is its own tl.constexpr. */
@@ -223,8 +238,8 @@ static bool is_instance(Evaluator *ev, const Value *value, const Value *class_va
                strcmp(value->tuple_type->string, class_value->object->string) == 0;
     if (class_value->kind != VALUE_BUILTIN)
         return false;
-    if (builtin_is(value, "constexpr_type") || builtin_is(value, "tuple_type"))
-        return value->builtin == class_value->builtin;
+    if (class_value->builtin->handler == make_type)
+        return value->kind == VALUE_TUPLE && value->tuple_type == class_value->builtin->data;
     if (value->kind == VALUE_DTYPE && builtin_is(class_value, "pointer_type"))
         return value->block.shape ? value->block.is_pointer : value->dtype.pointer_depth > 0;
     if (value->kind == VALUE_DTYPE && builtin_is(class_value, "block_type"))
@@ -286,6 +301,8 @@ const Builtin type_builtins[] = {
     {"str_to_ty", TYPE_MAKER, "name c?", .handler = dtype_by_spelling},
     {"tensor", HOME_TL, "handle type", .handler = retyped},
     {"handle", HOME_TENSOR | IS_PROPERTY, "self", .handler = itself},
+    {"constexpr_type", TYPE_MAKER, "value", make_type, .data = &constant_type},
+    {"tuple_type", TYPE_MAKER, "types fields?", make_type, .data = &tuple_type},
     {"pi32_t", HOME_TL | IS_PROPERTY, "", .handler = int32_pointer},
     {"get_int_dtype", HOME_CORE | RUNS_ON_HOST, "bitwidth signed", .handler = integer_dtype},
     {"_get_int_dtype", HOME_CORE | RUNS_ON_HOST, "bitwidth signed", .handler = integer_dtype},
@@ -296,8 +313,6 @@ const Builtin type_builtins[] = {
     {"base_value", .homes = HOME_CORE},
     {"const", .homes = HOME_TL},
     {"void", .homes = HOME_TL},
-    {"constexpr_type", .homes = HOME_TL},
-    {"tuple_type", .homes = HOME_TL},
     {"tensor_descriptor", .homes = HOME_TL},
     {"tensor_descriptor_type", .homes = HOME_TL},
     {"tensor_descriptor_base", .homes = HOME_CORE},
@@ -305,7 +320,7 @@ const Builtin type_builtins[] = {
     {"value", HOME_CONSTANT | TYPE_PROPERTY, "self", .handler = itself},
     {"dtype", HOME_TENSOR | IS_PROPERTY, "self", .handler = scalar_type},
     {"type", HOME_TENSOR | IS_PROPERTY, "self", .handler = whole_type},
-    {"type", HOME_CONSTANT | IS_PROPERTY, "self", .handler = constant_type},
+    {"type", HOME_CONSTANT | IS_PROPERTY, "self", .handler = python_type},
     {"shape", HOME_TENSOR | TYPE_PROPERTY, "self", .handler = extents},
     {"numel", HOME_TENSOR | TYPE_PROPERTY, "self", .handler = element_count},
     {"nbytes", TYPE_PROPERTY, "self", .handler = byte_count},
