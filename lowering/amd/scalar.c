@@ -84,8 +84,7 @@ const ScalarHooks amd_scalar_hooks = {
     .divide = divide,
     .float_to_int = float_to_int,
     .convert_float = convert_float,
-    .asm_letters = "vs",
-    .asm_registers = (const Scalar[]){SCALAR_I32, SCALAR_I32},
+    .asm_letters = "vsr",
     .library_advice =
         "install ROCm's device libraries (rocm-device-libs), or run `pip install triton`, to get ocml.bc and ockl.bc",
     .configure_library = amd_configure_library,

@@ -61,7 +61,9 @@ static bool choose_register(Assembly *assembly, int index, const char *constrain
             return ir_error(code->ir, assembly->op,
                             "unknown constraint '%s'; the registers of %s are the letters of '%s'",
                             constraint, code->target->name, hooks->asm_letters);
-        slot->type = code_type(code, hooks->asm_registers[known - hooks->asm_letters]);
+        Scalar fitting = scalar_bits(slot->scalar) > 32 ? SCALAR_I64 : SCALAR_I32;
+        slot->type = code_type(code, hooks->asm_registers ? hooks->asm_registers[known - hooks->asm_letters]
+                                                          : fitting);
     }
     int needed = slot->lanes * scalar_bits(slot->scalar), room = code_bits(code, slot->type);
     if (needed > room && (slot->lanes > 1 || !scalar_is_integer(slot->scalar)))

@@ -25,7 +25,8 @@ typedef struct ScalarHooks {
     LLVMValueRef (*convert_float)(const Code *code, LLVMValueRef x, Scalar from, Scalar to,
                                   Rounding rounding);
 
-    /* The letters that name registers in the constraints of inline assembly, and what each holds. */
+    /* The letters that name registers in the constraints of inline assembly, and what each holds.
+     * Without `asm_registers`, each is one 32-bit register or a pair, as its operand needs. */
     const char *asm_letters;
     const Scalar *asm_registers;
 
