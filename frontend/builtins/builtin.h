@@ -12,24 +12,25 @@ typedef enum Home {
     HOME_MATH = 1 << 3,
     HOME_LIBDEVICE = 1 << 4,
     HOME_CUDA = 1 << 5,
-    HOME_TARGET_INFO = 1 << 6,
-    HOME_PROPAGATE_NAN = 1 << 7,
-    HOME_DECORATORS = 1 << 8, /* in `triton`, but only for reading files */
-    HOME_PYTHON = 1 << 9,
-    HOME_PYTHON_MATH = 1 << 10,
-    HOME_COLLECTIONS = 1 << 11,
-    HOME_LIBRARY = 1 << 12, /* seen only by the .tk library */
+    HOME_HIP = 1 << 6,
+    HOME_TARGET_INFO = 1 << 7,
+    HOME_PROPAGATE_NAN = 1 << 8,
+    HOME_DECORATORS = 1 << 9, /* in `triton`, but only for reading files */
+    HOME_PYTHON = 1 << 10,
+    HOME_PYTHON_MATH = 1 << 11,
+    HOME_COLLECTIONS = 1 << 12,
+    HOME_LIBRARY = 1 << 13, /* seen only by the .tk library */
 
-    HOME_TENSOR = 1 << 13,
-    HOME_BLOCK_POINTER = 1 << 14,
-    HOME_DESCRIPTOR = 1 << 15,
-    HOME_DTYPE = 1 << 16,
-    HOME_CONSTANT = 1 << 17,
-    HOME_STRING = 1 << 18,
-    HOME_DTYPE_CLASS = 1 << 19, /* tl.dtype itself, and each dtype */
+    HOME_TENSOR = 1 << 14,
+    HOME_BLOCK_POINTER = 1 << 15,
+    HOME_DESCRIPTOR = 1 << 16,
+    HOME_DTYPE = 1 << 17,
+    HOME_CONSTANT = 1 << 18,
+    HOME_STRING = 1 << 19,
+    HOME_DTYPE_CLASS = 1 << 20, /* tl.dtype itself, and each dtype */
 
-    RUNS_ON_HOST = 1 << 20, /* given constants, it emits nothing */
-    IS_PROPERTY = 1 << 21,  /* naming it calls it */
+    RUNS_ON_HOST = 1 << 21, /* given constants, it emits nothing */
+    IS_PROPERTY = 1 << 22,  /* naming it calls it */
 
     TL_AND_METHOD = HOME_TL | HOME_TENSOR,
 } Home;

@@ -10,7 +10,8 @@
 
 #define LIBRARY_FILES(X)                                                                                     \
     X(core, HOME_CORE)                                                                                       \
-    X(standard, HOME_TL) X(sorting, HOME_TL) X(random, HOME_TL) X(products, HOME_TL) X(cuda, HOME_CUDA)
+    X(standard, HOME_TL)                                                                                     \
+    X(sorting, HOME_TL) X(random, HOME_TL) X(products, HOME_TL) X(cuda, HOME_CUDA) X(hip, HOME_HIP)
 
 #define EMBED(name, home)                                                                                    \
     __asm__(".pushsection .rodata\n"                                                                         \

@@ -22,7 +22,7 @@ static const BuiltinModule modules[] = {
     {LANGUAGE ".extra.libdevice", HOME_LIBDEVICE},
     {LANGUAGE ".extra.cuda", HOME_CUDA},
     {LANGUAGE ".extra.cuda.libdevice", HOME_LIBDEVICE},
-    {LANGUAGE ".extra.hip", 0},
+    {LANGUAGE ".extra.hip", HOME_HIP},
     {LANGUAGE ".extra.hip.libdevice", HOME_LIBDEVICE},
     {"builtins", HOME_PYTHON},
     {"math", HOME_PYTHON_MATH},

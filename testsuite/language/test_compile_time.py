@@ -69,3 +69,11 @@ def test_form_of_the_ir(tcc, tmp_path, body, present, absent):
     text = tcc("compile", source, "--emit", "block").stdout
     assert present in text
     assert absent not in text
+
+
+@pytest.mark.parametrize("target", ["gfx90a", "gfx942", "gfx1100", "gfx1201"])
+def test_amds_clock_takes_a_pair_of_registers(tcc, tmp_path, target):
+    source = tmp_path / "kernel.tk"
+    source.write_text(KERNEL + "    tl.store(p, tl.extra.hip.memrealtime())\n")
+    text = tcc("compile", source, "--target", target).stdout
+    assert re.search(r"s_(memrealtime|sendmsg_rtn_b64) s\[\d+:\d+\]", text)

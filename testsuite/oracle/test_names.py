@@ -18,6 +18,7 @@ MODULES = [
     ".extra.libdevice",
     ".extra.cuda",
     ".extra.cuda.libdevice",
+    ".extra.hip",
     ".extra.hip.libdevice",
 ]
 DESCRIPTOR = "tl.make_tensor_descriptor(float32_base, [32, 32], [32, 1], [1, 32])"
