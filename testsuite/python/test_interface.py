@@ -68,7 +68,9 @@ def test_a_compiled_kernel_takes_arguments_that_are_less_aligned():
     kernel = count[(1,)](out, 8)
     kernel[(1, 1, 1)](out[1:], 11, 0, 32)
     assert list(out[:13]) == [0, *range(11), 0]
-    with pytest.raises(TypeError, match="needs all its 4 arguments"):
+    kernel[(1, 1, 1)](out, 3, 2)
+    assert list(out[:4]) == [131072, 131073, 131074, 2]
+    with pytest.raises(TypeError, match="takes 4 arguments, and is given 2"):
         kernel[(1, 1, 1)](out, 8)
 
 

@@ -100,7 +100,10 @@ def _run_ptxas(ptx: str) -> bytes:
 
 
 class CompiledKernel(_native.Kernel):
-    """What a launch returns. `kernel[grid](*arguments)` launches it again, given every parameter."""
+    """What a launch returns. `kernel[grid](*arguments)` launches it again.
+
+    It takes every parameter, or all but the constexpr ones, which keep the values that it was compiled for.
+    """
 
     def __init__(
         self,
@@ -199,11 +202,11 @@ class CompiledKernel(_native.Kernel):
     def __getitem__(self, grid: Sequence[int]) -> Callable[..., None]:
         def launch(*arguments: object, stream: int | None = None) -> None:
             names = self._fn.arg_names
+            if len(arguments) == len(names) - len(self._fn.constexprs):
+                given = iter(arguments)
+                arguments = tuple(None if param.is_constexpr else next(given) for param in self._fn.params)
             if len(arguments) != len(names):
-                raise ArgumentError(
-                    f"'{self.name}' needs all its {len(names)} arguments, constants too, "
-                    f"and is given {len(arguments)}"
-                )
+                raise ArgumentError(f"'{self.name}' takes {len(names)} arguments, and is given {len(arguments)}")
             if self._relaunch:
                 self._relaunch(arguments, grid, stream)
             else:
