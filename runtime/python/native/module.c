@@ -56,7 +56,7 @@ static PyObject *set_exchange(PyObject *module, PyObject *capsule) {
         if (exchange->major == DLPACK_MAJOR_VERSION && exchange->view)
             state->exchange = exchange;
     }
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static void list_builtin(void *list, const char *name, BuiltinKind kind) {
@@ -98,7 +98,7 @@ static PyObject *synchronize(PyObject *module, PyObject *capsule) {
     if (!device ||
         !check_status(PyModule_GetState(module), WITHOUT_GIL(tcc_device_synchronize(device, NULL))))
         return NULL;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *describe_gpu(PyObject *module, PyObject *args) {
@@ -168,7 +168,7 @@ static PyObject *remember(PyObject *module, PyObject *args) {
     arena_initialize(&arena);
     tcc_cache_remember(&arena, key, (Bytes){content, strlen(content)});
     arena_deinitialize(&arena);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *find_ptxas(PyObject *module, PyObject *unused) {

@@ -8,6 +8,8 @@
 
 #include <structmember.h>
 
+/* Never use Py_RETURN_NONE: the headers of Python 3.12 leave out the reference that 3.10 and 3.11 need. */
+
 /* A reference that is given up at the end of its scope. */
 #define OWNED __attribute__((cleanup(release_owned)))
 

@@ -124,7 +124,7 @@ static PyObject *items_to_python(Arena *arena, const Object *object) {
 
 static PyObject *fields_to_python(const Object *object) {
     if (!object->fields)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     PyObject *tuple = PyTuple_New(object->count);
     for (int i = 0; tuple && i < object->count; i++)
         PyTuple_SetItem(tuple, i, PyUnicode_FromString(object->fields[i]));

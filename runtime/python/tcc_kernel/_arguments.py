@@ -20,6 +20,9 @@ ANYWHERE, HOST, GPU = 0, 1, 2
 
 _NUMPY_KINDS = {"b": "bool", "i": "int{}", "u": "uint{}", "f": "float{}"}
 
+# PyTorch's own, once a launch has seen one.
+_tensor_types: set[type] = set()
+
 
 class Memory(NamedTuple):
     address: int
@@ -37,6 +40,7 @@ def _pointer_to(element: object) -> str:
 
 @functools.cache
 def _read_tensors_directly(torch: Any) -> None:
+    _tensor_types.update((torch.Tensor, torch.nn.Parameter))
     _native.set_hook("tensor_type", torch.Tensor)
     _native.set_hook("weight_type", torch.nn.Parameter)
     _native.set_exchange(getattr(torch.Tensor, "__dlpack_c_exchange_api__", None))
@@ -96,8 +100,11 @@ def plain_number(value: Any) -> int | float | None:
     return float(value) if isinstance(value, numbers.Real) else None
 
 
-def _describe(value: object) -> Memory | int | float | None:
-    """None is for a constant."""
+def _describe(value: Any) -> tuple[object, ...] | int | float | None:
+    """A Memory, a number, or None for a constant."""
+    if type(value) in _tensor_types and value.is_cuda:
+        # Every launch comes here under a PyTorch that lacks DLPack's C interface, so this is kept short.
+        return value.data_ptr(), _pointer_to(value.dtype), GPU, None, ()
     return memory_of(value) or plain_number(value)
 
 
@@ -145,11 +152,8 @@ def _allocation(buffer: Any) -> tuple[int, int]:
 
 
 def _live_tensors() -> list[object]:
-    torch = _devices.imported_torch()
-    tensors = (
-        item for item in gc.get_objects() if torch and type(item) in (torch.Tensor, torch.nn.Parameter)
-    )
-    return [tensor for tensor in tensors if tensor.is_cpu and torch._C._has_storage(tensor)]
+    tensors = (item for item in gc.get_objects() if type(item) in _tensor_types)
+    return [t for t in tensors if t.is_cpu and _devices.imported_torch()._C._has_storage(t)]
 
 
 def _host_buffers(kernel: "CompiledKernel", values: tuple[object, ...]) -> tuple[bytes, object]:

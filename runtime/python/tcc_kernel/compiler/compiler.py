@@ -206,7 +206,9 @@ class CompiledKernel(_native.Kernel):
                 given = iter(arguments)
                 arguments = tuple(None if param.is_constexpr else next(given) for param in self._fn.params)
             if len(arguments) != len(names):
-                raise ArgumentError(f"'{self.name}' takes {len(names)} arguments, and is given {len(arguments)}")
+                raise ArgumentError(
+                    f"'{self.name}' takes {len(names)} arguments, and is given {len(arguments)}"
+                )
             if self._relaunch:
                 self._relaunch(arguments, grid, stream)
             else:
