@@ -17,7 +17,7 @@ set_target_properties(tcc_python PROPERTIES
     BUILD_WITH_INSTALL_RPATH ON)
 
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tcc_kernel
-    tcc_kernel/*.py tcc_kernel/*.pyi tcc_kernel/py.typed tcc_kernel/METADATA)
+    tcc_kernel/*.py tcc_kernel/*.pyi tcc_kernel/py.typed tcc_kernel/*.egg-info)
 foreach(file IN LISTS files)
     add_custom_command(OUTPUT ${package_folder}/${file}
         COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/tcc_kernel/${file} ${package_folder}/${file}
