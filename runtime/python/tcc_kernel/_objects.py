@@ -86,7 +86,7 @@ def encode(value: Any) -> Encoded:
         return Encoded("dtype", dtype=value.spelling)
     if isinstance(value, tuple | list):
         return _encode_sequence(value, encode)
-    if isinstance(value, JITCallable) and isinstance(value, _native.Launcher | Extension):
+    if isinstance(value, _native.Launcher | Extension) and isinstance(value, JITCallable):
         return encode_function(value)
     if is_builtin(value):
         return encode_function(extension_of(value))
