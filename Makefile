@@ -11,12 +11,13 @@
 #   make wheel         the Python package as a wheel in dist/
 #   make install       into PREFIX
 #   make compile-time  measure the time and memory of a compile
+#   make yardstick     compare with Triton and the vendor's libraries on a GPU; ARGS=--compile-only needs none
 
 PREFIX ?= /usr/local
 VENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tcc-kernel-dev/venv
 PYTEST := "$(VENV)/bin/python" -m pytest --numprocesses=auto --dist=worksteal --quiet
 
-.PHONY: all setup demo-setup test-setup demo test quick sweep format dist wheel install compile-time clean
+.PHONY: all setup demo-setup test-setup demo test quick sweep format dist wheel install compile-time yardstick clean
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -62,6 +63,9 @@ install: all
 
 compile-time: all
 	@bench/compile_time
+
+yardstick: test-setup all
+	PYTHONPATH=build/python "$(VENV)/bin/python" bench/yardstick/run.py $(ARGS)
 
 clean:
 	rm -rf build dist
