@@ -40,9 +40,10 @@ static uint8_t opcode_slots[NAME_SLOTS];
 static pthread_once_t opcode_slots_once = PTHREAD_ONCE_INIT;
 
 static uint8_t *find_slot(MlirStringRef name) {
-    unsigned hash = 0;
-    for (size_t i = 0; i < name.length; i++)
-        hash = hash * 31 + name.data[i];
+    /* Every name is longer than this, and nearly all differ in it or in their length. */
+    uint32_t ending;
+    memcpy(&ending, name.data + name.length - sizeof ending, sizeof ending);
+    uint32_t hash = (ending + (uint32_t)name.length) * 0x9E3779B1U >> 16;
     for (;; hash++) {
         uint8_t *slot = &opcode_slots[hash % NAME_SLOTS];
         const char *known = op_table[*slot].name;

@@ -16,8 +16,10 @@
 
 static void initialize_llvm(void) {
     /* Straight-line strength reduction takes quadratic time, and gains nothing on addresses that share a
-     * base. */
-    static const char *const arguments[] = {"tcc-kernel", "-opt-disable=slsr", "-nvptx-short-ptr"};
+     * base. So does CodeGenPrepare, which starts again after each change unless it takes the function to be
+     * huge. */
+    static const char *const arguments[] = {"tcc-kernel", "-opt-disable=slsr", "-cgpp-huge-func=0",
+                                            "-nvptx-short-ptr"};
     LLVMParseCommandLineOptions(COUNT_OF(arguments), arguments, NULL);
 }
 
@@ -28,7 +30,7 @@ static LLVMTargetMachineRef create_machine(const Target *target) {
     LLVMTargetRef backend;
     LLVMGetTargetFromTriple(target->triple, &backend, NULL);
     return LLVMCreateTargetMachine(backend, target->triple, target->cpu, target->cpu_features,
-                                   LLVMCodeGenLevelAggressive, LLVMRelocDefault, LLVMCodeModelDefault);
+                                   target->hooks->codegen_level, LLVMRelocDefault, LLVMCodeModelDefault);
 }
 
 /* Assemblers take only ASCII, even in comments. */

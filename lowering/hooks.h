@@ -6,6 +6,8 @@
 #include "lowering/layout/matrix.h"
 #include "lowering/layout/tile.h"
 
+#include <llvm-c/TargetMachine.h>
+
 /* One instruction on global memory. `op` has its modifiers. The predicate may be NULL. */
 typedef struct GlobalAccess {
     MlirOperation op;
@@ -21,7 +23,7 @@ enum { BUFFER_BYTES = 0x7ffffff0 };
 typedef struct MatrixTile {
     const Tile *tile;
     LLVMValueRef start; /* this warp's first element, from `matrix_tile_start` */
-    uint32_t offset;    /* in bytes from there */
+    uint32_t *offsets;  /* in bytes from there, for each step along k */
     bool k_major;
 } MatrixTile;
 
@@ -30,7 +32,9 @@ typedef struct MatrixStep {
     const MatrixInstruction *instruction;
     LLVMValueRef *a, *b, *c; /* `c` is updated in place */
     int c_count;
-    /* For an asynchronous instruction. `a` is NULL if `a_tile` is used. */
+    /* An asynchronous one is repeated for `steps` steps along k, and `a` has a fragment for each, or is NULL
+     * if `a_tile` is used. */
+    int steps;
     MatrixTile a_tile, b_tile;
     int columns;
     bool overwrite; /* `c` is known to be zero */
@@ -46,6 +50,7 @@ typedef struct TensorCopy {
 
 typedef struct TargetHooks {
     void (*initialize_backend)(void);
+    LLVMCodeGenOptLevel codegen_level;
     void (*declare_kernel)(const Code *code, const LaunchPlan *plan);
     const char *comment;        /* how one starts in assembly text */
     const char *library_passes; /* LLVM passes that settle a linked library's settings, each with a comma */

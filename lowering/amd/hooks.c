@@ -144,6 +144,7 @@ static LLVMValueRef reduce_warp(const Code *code, Opcode opcode, LLVMValueRef x)
 
 const TargetHooks amd_hooks = {
     .initialize_backend = initialize_backend,
+    .codegen_level = LLVMCodeGenLevelAggressive,
     .declare_kernel = declare_kernel,
     .comment = ";",
     .library_passes = "",

@@ -125,45 +125,49 @@ static MatrixTile open_tile(const Product *p, MatrixOperand which) {
     return operand;
 }
 
-static void multiply_piece(const Product *p, MatrixStep *step, Bits origin, int k) {
-    const Shape *shape = &p->layout->shape;
-    Linear elements = matrix_fragment_elements(p->instruction->c_fragment, shape);
+static void locate_steps(const Product *p, MatrixTile *operand, MatrixOperand which, Bits origin, int steps) {
+    operand->offsets = ARENA_NEW(p->emitter->ir->arena, uint32_t, steps);
+    for (int i = 0; operand->tile && i < steps; i++)
+        operand->offsets[i] =
+            shared_offset(&operand->tile->map,
+                          operand_index(p, &operand->tile->shape, which, origin, i * p->instruction->k));
+}
+
+static void multiply_piece(const Product *p, MatrixStep *step, Bits origin) {
+    Linear elements = matrix_fragment_elements(p->instruction->c_fragment, &p->layout->shape);
     int fragment = 1 << elements.count,
         fragment_columns = (fragment << p->layout->lane_bits) / p->instruction->m;
     Bits indices[MAX_GROUP_SUMS];
     step->c_count = step->columns / fragment_columns * fragment;
     for (int i = 0; i < step->c_count; i++)
         indices[i] = origin + i / fragment * fragment_columns + linear_apply(&elements, i % fragment);
-    step->overwrite = k == 0 && ir_is_zero(ir_operand(p->op, MATRIX_C));
-    if (step->a_tile.tile)
-        step->a_tile.offset = shared_offset(&step->a_tile.tile->map,
-                                            operand_index(p, &step->a_tile.tile->shape, MATRIX_A, origin, k));
-    step->b_tile.offset = shared_offset(&step->b_tile.tile->map,
-                                        operand_index(p, &step->b_tile.tile->shape, MATRIX_B, origin, k));
+    locate_steps(p, &step->a_tile, MATRIX_A, origin, step->steps);
+    locate_steps(p, &step->b_tile, MATRIX_B, origin, step->steps);
     run_step(p, step, indices);
 }
 
 static void multiply_in_groups(const Product *p) {
     Emitter *e = p->emitter;
     const Shape *shape = &p->layout->shape;
-    MatrixStep step = {
-        .instruction = p->instruction, .a_tile = open_tile(p, MATRIX_A), .b_tile = open_tile(p, MATRIX_B)};
+    MatrixStep step = {.instruction = p->instruction,
+                       .steps = p->depth / p->instruction->k,
+                       .a_tile = open_tile(p, MATRIX_A),
+                       .b_tile = open_tile(p, MATRIX_B),
+                       .overwrite = ir_is_zero(ir_operand(p->op, MATRIX_C))};
     Operand a = step.a_tile.tile ? (Operand){0} : open_operand(p, MATRIX_A);
-    LLVMValueRef a_elements[MAX_FRAGMENT];
+    step.a = a.values ? emit_array(e, step.steps << a.elements.count) : NULL;
     int widest = (int)ir_int_attr(p->op, "columns"), all_columns = matrix_warp_columns(p->layout);
     Bits within_piece = index_place(shape, 0, p->instruction->m - 1) | index_axis_bits(shape, 1);
     e->hooks->begin_products(&e->code);
-    for (int k = 0; k < p->depth; k += p->instruction->k) {
-        for (int number = 0; number < p->layout->count; number++) {
-            Bits rows = p->layout->indices[number];
-            if (rows & within_piece)
-                continue;
-            if (a.values)
-                read_fragment(p, &a, rows, k, step.a = a_elements);
-            for (int column = 0; column < all_columns; column += widest) {
-                step.columns = MIN(widest, all_columns - column);
-                multiply_piece(p, &step, rows | column, k);
-            }
+    for (int number = 0; number < p->layout->count; number++) {
+        Bits rows = p->layout->indices[number];
+        if (rows & within_piece)
+            continue;
+        for (int i = 0; step.a && i < step.steps; i++)
+            read_fragment(p, &a, rows, i * p->instruction->k, step.a + (i << a.elements.count));
+        for (int column = 0; column < all_columns; column += widest) {
+            step.columns = MIN(widest, all_columns - column);
+            multiply_piece(p, &step, rows | column);
         }
     }
     e->hooks->commit_products(&e->code);

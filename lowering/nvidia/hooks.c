@@ -136,6 +136,7 @@ static void set_registers(const Code *code, int registers, bool more) {
 
 const TargetHooks nvidia_hooks = {
     .initialize_backend = initialize_backend,
+    .codegen_level = LLVMCodeGenLevelDefault, /* ptxas makes the same of it as of the highest */
     .declare_kernel = declare_kernel,
     .comment = "//",
     .library_passes = "nvvm-reflect,",

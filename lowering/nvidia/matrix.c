@@ -113,30 +113,37 @@ LLVMValueRef nvidia_matrix_tile_start(const Code *code, const Tile *tile, LLVMVa
 }
 
 /* The high word has the distance between groups of 8 rows, and the swizzle. */
-static const char *descriptor_operand(Ptx *ptx, const MatrixTile *operand) {
+static const char *descriptor_operand(Ptx *ptx, const MatrixTile *operand, int step) {
     const Code *code = ptx->code;
     uint32_t width = operand->tile->swizzle_bytes, swizzle = 1 + log2_ceil(MAX_SWIZZLE_BYTES / width);
-    LLVMValueRef words[] = {code_with(code, LLVMAdd, operand->start, operand->offset >> DESCRIPTOR_SHIFT),
-                            code_i32(code, 8 * width >> DESCRIPTOR_SHIFT | swizzle << 30)};
+    LLVMValueRef words[] = {
+        code_with(code, LLVMAdd, operand->start, operand->offsets[step] >> DESCRIPTOR_SHIFT),
+        code_i32(code, 8 * width >> DESCRIPTOR_SHIFT | swizzle << 30)};
     return ptx_input(ptx, code_reinterpret(code, code_vector(code, words, 2), code_int_type(code, 64)));
 }
 
+/* All the steps are one statement, since LLVM takes time for each of a statement's many sums. */
 static void multiply_in_group(const Code *code, MatrixStep *step) {
     const MatrixInstruction *instruction = step->instruction;
+    const Fragment *fragment = instruction->a_fragment;
     Ptx ptx = begin_sums(code, step->c, step->c_count, !step->overwrite);
-    ptx_printf(&ptx, "wgmma.mma_async.sync.aligned.m64n%dk%d%s %s, ", step->columns, instruction->k,
-               strchr(instruction->name, '.'), ptx_outputs(&ptx, true));
-    ptx_printf(&ptx, "%s, ",
-               step->a ? fragment_operand(&ptx, step->a, instruction->a_fragment)
-                       : descriptor_operand(&ptx, &step->a_tile));
-    ptx_printf(&ptx, "%s, ", descriptor_operand(&ptx, &step->b_tile));
-    ptx_printf(&ptx, "%s%s", ptx_input(&ptx, code_int(code, 1, !step->overwrite)),
-               scalar_is_float(instruction->a) ? ", 1, 1" : "");
-    if (scalar_bits(instruction->a) == 16 && !step->a)
-        ptx_printf(&ptx, ", %d", !step->a_tile.k_major);
-    if (scalar_bits(instruction->a) == 16)
-        ptx_printf(&ptx, ", %d", !step->b_tile.k_major);
-    ptx_printf(&ptx, ";");
+    ptx.writes_early = true;
+    const char *sums = ptx_outputs(&ptx, true);
+    for (int i = 0; i < step->steps; i++) {
+        ptx_printf(&ptx, "%swgmma.mma_async.sync.aligned.m64n%dk%d%s %s, ", i ? "\n\t" : "", step->columns,
+                   instruction->k, strchr(instruction->name, '.'), sums);
+        ptx_printf(&ptx, "%s, ",
+                   step->a ? fragment_operand(&ptx, step->a + (i << fragment->element_bits), fragment)
+                           : descriptor_operand(&ptx, &step->a_tile, i));
+        ptx_printf(&ptx, "%s, ", descriptor_operand(&ptx, &step->b_tile, i));
+        ptx_printf(&ptx, "%s%s", ptx_input(&ptx, code_int(code, 1, i || !step->overwrite)),
+                   scalar_is_float(instruction->a) ? ", 1, 1" : "");
+        if (scalar_bits(instruction->a) == 16 && !step->a)
+            ptx_printf(&ptx, ", %d", !step->a_tile.k_major);
+        if (scalar_bits(instruction->a) == 16)
+            ptx_printf(&ptx, ", %d", !step->b_tile.k_major);
+        ptx_printf(&ptx, ";");
+    }
     finish_sums(&ptx, step->c, step->c_count);
 }
 

@@ -67,7 +67,8 @@ void ptx_finish(Ptx *ptx, LLVMValueRef *out_results) {
     LLVMTypeRef *types = ARENA_NEW(constraints.arena, LLVMTypeRef, count);
     for (int i = 0; i < count; i++) {
         types[i] = LLVMTypeOf(ptx->outputs.items[i]);
-        text_printf(&constraints, "=%c,", register_letter(code, ptx->outputs.items[i]));
+        text_printf(&constraints, "=%s%c,", ptx->writes_early ? "&" : "",
+                    register_letter(code, ptx->outputs.items[i]));
     }
     VEC_EACH(input, &ptx->inputs)
         text_printf(&constraints, "%c,", register_letter(code, *input));

@@ -9,6 +9,7 @@ typedef struct Ptx {
     VEC(LLVMValueRef) outputs; /* what each starts as; only its type matters unless `tied` */
     VEC(LLVMValueRef) inputs;
     bool tied;
+    bool writes_early; /* an output is written before the last input is read */
 } Ptx;
 
 /* The outputs are declared first, and `ptx_outputs` names them all. Tied outputs are inputs too. */
