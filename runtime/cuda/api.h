@@ -46,8 +46,6 @@ enum {
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
 
-    CU_JIT_INPUT_PTX = 1,
-
     CU_LAUNCH_ATTRIBUTE_COOPERATIVE = 2,
     CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4,
     CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION = 6,
@@ -89,10 +87,6 @@ typedef struct CUlaunchConfig {
     X(cuCtxGetCurrent, "", void **)                                                                          \
     X(cuCtxPushCurrent, "_v2", void *)                                                                       \
     X(cuCtxPopCurrent, "_v2", void **)                                                                       \
-    X(cuLinkCreate, "_v2", unsigned, int *, void **, void **)                                                \
-    X(cuLinkAddData, "_v2", void *, int, void *, size_t, const char *, unsigned, int *, void **)             \
-    X(cuLinkComplete, "", void *, void **, size_t *)                                                         \
-    X(cuLinkDestroy, "", void *)                                                                             \
     X(cuTensorMapEncodeTiled, "", CUtensorMap *, int, uint32_t, void *, const uint64_t *, const uint64_t *,  \
       const uint32_t *, const uint32_t *, int, int, int, int)                                                \
     X(cuLaunchKernelEx, "", const CUlaunchConfig *, void *, void **, void **)

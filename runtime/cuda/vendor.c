@@ -1,11 +1,12 @@
-/* What is particular to NVIDIA's GPUs: contexts, and assembling PTX. */
-#include "runtime/cache.h"
+/* What is particular to NVIDIA's GPUs: contexts.
+ *
+ * The driver is always given PTX, and caches the machine code itself. Its linker would hand that code back,
+ * but assembles it for linking, with up to half as many registers again and no `setmaxnreg`. */
 #include "runtime/cuda/launch.h"
 #include "runtime/gpu/gpu.h"
 #include "runtime/targets.h"
 
 #include <stdio.h>
-#include <string.h>
 
 static const CudaDriver *driver_of(const Gpu *gpu) {
     return (const CudaDriver *)gpu->driver;
@@ -46,34 +47,6 @@ static void leave(const Gpu *gpu, int undo) {
     driver_of(gpu)->cuCtxPopCurrent(&popped);
 }
 
-/* The driver's linker is its only way to hand back machine code. No data on failure. */
-static Bytes link_cubin(const CudaDriver *driver, Bytes ptx, Arena *arena) {
-    void *linker, *data;
-    Bytes cubin = {0};
-    if (driver->cuLinkCreate(0, NULL, NULL, &linker))
-        return cubin;
-    if (!driver->cuLinkAddData(linker, CU_JIT_INPUT_PTX, (void *)ptx.data, ptx.size + 1, "kernel", 0, NULL,
-                               NULL) &&
-        !driver->cuLinkComplete(linker, &data, &cubin.size))
-        cubin.data = arena_copy(arena, data, cubin.size);
-    driver->cuLinkDestroy(linker);
-    return cubin;
-}
-
-/* The cubin from the cache, or a new one that is put there. Failing that the PTX, whose load tells what is
- * wrong. Code that is assembled for linking loses its `setmaxnreg`, so that stays PTX. */
-static Bytes assemble(const Gpu *gpu, Bytes ptx, Arena *arena) {
-    Cache cache = cache_open(arena);
-    if (!cache.directory || strstr(ptx.data, "setmaxnreg"))
-        return ptx;
-    CacheKey key =
-        cache_key(arena_printf(arena, "cubin %d %d", gpu->info.generation, gpu->info.driver_version), ptx);
-    Bytes cubin = cache_read(&cache, &key);
-    if (!cubin.data && (cubin = link_cubin(driver_of(gpu), ptx, arena)).data)
-        cache_write(&cache, &key, cubin);
-    return cubin.data ? cubin : ptx;
-}
-
 const GpuVendor cuda_vendor = {
     .backend = "cuda",
     .title = "NVIDIA driver",
@@ -88,6 +61,5 @@ const GpuVendor cuda_vendor = {
     .disconnect = release_context,
     .enter = enter,
     .leave = leave,
-    .assemble = assemble,
     .launch = cuda_launch_by_plan,
 };

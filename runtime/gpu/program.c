@@ -39,17 +39,11 @@ static int exchange_capture_mode(const Driver *driver, int mode) {
 
 static tcc_status *load_program(const Gpu *gpu, GpuProgram *program) {
     const Driver *driver = gpu->driver;
-    Arena scratch;
-    arena_initialize(&scratch);
     int mode = exchange_capture_mode(driver, CAPTURE_MODE_RELAXED);
-    Bytes image = program->base.variant->image;
-    if (gpu->vendor->assemble)
-        image = gpu->vendor->assemble(gpu, image, &scratch);
-    tcc_status *status = load_module(driver, image.data, &program->module);
+    tcc_status *status = load_module(driver, program->base.variant->image.data, &program->module);
     if (!status && (status = find_function(driver, program)))
         driver->unload_module(program->module);
     exchange_capture_mode(driver, mode);
-    arena_deinitialize(&scratch);
     return status;
 }
 

@@ -46,11 +46,12 @@ def test_each_thread_has_its_stream_and_needs_no_context(gpu, run):
     assert gpu.calls("capture") == ["relaxed", "strict"]
 
 
-def test_a_second_process_assembles_nothing(gpu, run):
+def test_a_second_process_lowers_nothing(gpu, run):
+    cache = gpu.folder / "cache"
     run("streams")
-    assert len(gpu.calls("assemble")) == 1
+    entries = {path: path.stat().st_ino for path in cache.rglob("*")}
     run("streams")
-    assert (gpu.calls("assemble"), len(gpu.calls("load"))) == ([], 1)
+    assert entries and {path: path.stat().st_ino for path in cache.rglob("*")} == entries
 
 
 def test_the_memory_chooses_the_device(gpu, run):

@@ -5,7 +5,6 @@
 #include <cublasLt.h>
 #include <cuda.h>
 
-#define CUBIN_MARK "CUBIN"
 #define CALL_IN_CONTEXT()                                                                                    \
     REQUIRE(depth > 0, CUDA_ERROR_INVALID_CONTEXT);                                                          \
     CALL()
@@ -13,10 +12,6 @@
 struct CUmod_st {
     int shared_limit;
     char ptx[];
-};
-
-struct CUlinkState_st {
-    char *cubin;
 };
 
 /* ---- Devices and contexts ---- */
@@ -152,29 +147,6 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstre
 
 /* ---- Code ---- */
 
-CUresult cuLinkCreate(unsigned, CUjit_option *, void **, CUlinkState *linker) {
-    CALL_IN_CONTEXT();
-    return *linker = create(sizeof **linker), CUDA_SUCCESS;
-}
-
-CUresult cuLinkAddData(CUlinkState linker, CUjitInputType type, void *data, size_t size, const char *,
-                       unsigned, CUjit_option *, void **) {
-    REQUIRE(type == CU_JIT_INPUT_PTX && strlen(data) + 1 == size, CUDA_ERROR_INVALID_VALUE);
-    CALL();
-    linker->cubin = malloc(size + strlen(CUBIN_MARK));
-    sprintf(linker->cubin, CUBIN_MARK "%s", (char *)data);
-    return LOG("assemble\n");
-}
-
-CUresult cuLinkComplete(CUlinkState linker, void **cubin, size_t *size) {
-    return *cubin = linker->cubin, *size = strlen(linker->cubin) + 1, CUDA_SUCCESS;
-}
-
-CUresult cuLinkDestroy(CUlinkState linker) {
-    free(linker->cubin);
-    return destroy(linker);
-}
-
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count, CUjit_option *options,
                             void **values) {
     if (injected_failure(__func__) && count == 2 && options[0] == CU_JIT_ERROR_LOG_BUFFER &&
@@ -185,8 +157,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
     *module = create(sizeof **module + strlen(image) + 1);
     (*module)->shared_limit = 48 << 10;
     strcpy((*module)->ptx, image);
-    return LOG("load %s %.*s\n", strstr(image, CUBIN_MARK) == image ? "cubin" : "ptx",
-               (int)strcspn(target, ",\n"), target);
+    return LOG("load %.*s\n", (int)strcspn(target, ",\n"), target);
 }
 
 CUresult cuModuleUnload(CUmodule module) {

@@ -48,29 +48,16 @@ def test_run_launches_once_with_the_arguments(gpu):
 
 def test_older_code_runs_on_a_newer_gpu_but_not_the_reverse(gpu):
     gpu.run(*ADD, "--device", "cuda", "--target", "sm_80")
-    assert gpu.calls("load") == ["cubin sm_80"]
+    assert gpu.calls("load") == ["sm_80"]
     done = gpu.run(*ADD, "--device", "cuda", "--target", "sm_90", env={"MOCK_GENERATION": 80}, status=2)
     assert "code for sm_90 does not run on cuda:0" in done.stderr
-
-
-def test_a_warm_launch_skips_assembly(gpu):
-    for assemblies in (1, 0):
-        gpu.run(*ADD)
-        assert len(gpu.calls("assemble")) == assemblies
-        assert gpu.calls("load")[0].startswith("cubin")
-
-
-@pytest.mark.parametrize("env", [{"TCC_KERNEL_CACHE_DIR": ""}, {"MOCK_FAIL": "cuLinkAddData:218"}])
-def test_ptx_is_loaded_when_there_is_no_cubin_to_keep(gpu, env):
-    gpu.run(*ADD, env=env)
-    assert gpu.calls("load")[0].startswith("ptx")
 
 
 @pytest.mark.parametrize(("start", "variant", "loads"), [(3, "fast", 1), (-3, "general", 2)])
 def test_the_general_variant_is_made_once_and_only_if_the_guard_fails(gpu, start, variant, loads):
     done = gpu.run("run", WRAP, "--grid", 1, "out=zeros:i32:4", f"start={start}", "n=2", "--time")
     assert f"{variant} variant" in done.stdout
-    assert len(gpu.calls("assemble")) == loads + 1  # and the kernel that flushes the cache
+    assert len(gpu.calls("load")) == loads + 1  # and the kernel that flushes the cache
 
 
 @pytest.mark.parametrize(("start", "expected"), [(3, [1, 0, 1, 0]), (-3, [-1, 0, -1, 0])])
