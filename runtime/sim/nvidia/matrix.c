@@ -352,7 +352,7 @@ static void run_wgmma(Thread *thread, const PtxInstruction *in) {
         read_a_from_registers(thread->warp, product);
     } else {
         Descriptor a = read_descriptor(thread, in, OPERAND_A, ptx_get(thread, in, transpose++) & 1);
-        int first_row = thread->warp->index % WARPGROUP_WARPS * WARP_ROWS;
+        int first_row = (thread->warp->index - warpgroup_start(thread)) * WARP_ROWS;
         read_shared(thread, in, OPERAND_A, &a, first_row, WARP_ROWS, product->a[0], MAX_K, 1);
     }
     Descriptor b = read_descriptor(thread, in, OPERAND_B, ptx_get(thread, in, transpose) & 1);
@@ -398,7 +398,7 @@ static void run_wgmma_wait(Thread *thread, const PtxInstruction *in) {
         return;
     ClusterState *state = cluster_state(thread);
     int retired = warp_state(thread)->wgmma_groups - (int)ptx_get(thread, in, 0);
-    int first = thread->warp->index / WARPGROUP_WARPS * WARPGROUP_WARPS;
+    int first = warpgroup_start(thread);
     for (int warp = first; warp < first + WARPGROUP_WARPS && warp < thread->cluster->warp_count; warp++)
         while (state->warps[warp].wgmma_groups < retired)
             sim_wait(thread, &state->wgmma_waiters, "the rest of its warpgroup to commit a wgmma");

@@ -78,8 +78,13 @@ static inline int bulk_store_agent(const Thread *thread) {
     return race_engine_agent(thread->cluster, MBARRIER_ENGINES + thread->warp->index);
 }
 
+/* The cluster's number for the first warp of the thread's group. A program need not be whole groups. */
+static inline int warpgroup_start(const Thread *thread) {
+    return thread->warp->index - thread->index / PTX_LANES % WARPGROUP_WARPS;
+}
+
 static inline int wgmma_agent(const Thread *thread) {
-    int warpgroup = thread->warp->index / WARPGROUP_WARPS;
+    int warpgroup = warpgroup_start(thread) / WARPGROUP_WARPS;
     return race_engine_agent(thread->cluster, MBARRIER_ENGINES + thread->cluster->warp_count + warpgroup);
 }
 
