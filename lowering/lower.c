@@ -29,6 +29,7 @@ static const Pass passes[] = {
     {"accesses", plan_accesses},
     {"dots", plan_dots},
     {"tidy", tidy},
+    {"early-loads", plan_early_loads},
     {"tensor-loads", plan_tensor_loads},
     {"tensor-stores", plan_tensor_stores},
     {"persistence", plan_persistence},

@@ -146,7 +146,10 @@ void emit_load(Emitter *e, MlirOperation op) {
     Vectors v = walk(e, op, true);
     MlirValue other = ir_operand(op, 2);
     LLVMValueRef *results = emit_array(e, v.layout->count), elements[CHUNK_BYTES];
+    Bits repeats = access_of(op).repeats & ~(v.first * (v.width - 1));
     while (next_vector(&v)) {
+        if (v.layout->indices[v.number] & repeats)
+            continue;
         for (int i = 0; i < v.width; i++)
             elements[i] = other.ptr ? emit_values(e, other)[v.registers[i]]
                                     : LLVMConstNull(emit_type(e, ir_result(op, 0)));
@@ -154,6 +157,8 @@ void emit_load(Emitter *e, MlirOperation op) {
         for (int i = 0; i < v.width; i++)
             results[v.registers[i]] = elements[i];
     }
+    for (int number = 0; number < v.layout->count; number++)
+        results[number] = emit_element(v.layout, results, v.layout->indices[number] & ~repeats);
     define_result(e, op, results);
 }
 

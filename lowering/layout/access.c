@@ -35,6 +35,7 @@ Access access_of(MlirOperation op) {
                     .mask_run = (int)ir_int_attr(op, "mask_run"),
                     .mask_hoped = ir_int_attr(op, "mask_hoped"),
                     .distinct = ir_int_attr(op, "distinct"),
+                    .repeats = ir_int_attr(op, "repeats"),
                     .roots = ir_int_attr(op, "roots")};
 }
 
@@ -46,6 +47,7 @@ void access_record(MlirOperation op, const Access *access) {
     ir_set_int_attr(op, "mask_run", access->mask_run);
     ir_set_int_attr(op, "mask_hoped", access->mask_hoped);
     ir_set_int_attr(op, "distinct", access->distinct);
+    ir_set_int_attr(op, "repeats", access->repeats);
     ir_set_int_attr(op, "roots", (int64_t)access->roots);
 }
 
@@ -85,8 +87,12 @@ const Layout *access_best_layout(Ir *ir, MlirOperation op, ThreadBits threads) {
 
 int64_t access_cost(MlirOperation op, const Layout *layout) {
     Access access = access_of(op);
-    int within_line = MIN(access.run, LINE_BYTES / ir_pointee_bytes(access_pointer(op)));
-    int lines = 1 << bits_count(layout_lane_reach(layout) & ~(access.first * (within_line - 1)));
+    /* A run that is known to be short, as in `i % n`, mostly goes on along its axis. */
+    Bits along =
+        access.run > 1 ? index_axis_bits(&layout->shape, index_axis_of(&layout->shape, access.first)) : 0;
+    Bits line = access.first * (LINE_BYTES / ir_pointee_bytes(access_pointer(op)) - 1);
+    int lines =
+        1 << bits_count(layout_lane_reach(layout) & ~(line & (along | access.first * (access.run - 1))));
     return (int64_t)lines * layout->count / layout_run(layout, access.first, access.hoped);
 }
 

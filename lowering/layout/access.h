@@ -12,6 +12,7 @@ typedef struct Access {
     int mask_run;    /* certain to share one value of the mask; at most `vector` */
     bool mask_hoped; /* the mask is probably the same across `hoped` elements */
     bool distinct;   /* no two elements have the same address */
+    Bits repeats;    /* along which a load gives the same element again */
     uint64_t roots;  /* as in Facts */
 } Access;
 

@@ -143,8 +143,8 @@ static bool match_matrix(const Layout *layout, const SharedMap *map, SharedAcces
     access->group = (Linear){1, {pair}};
     access->transposed = true;
     *rows = (Linear){3, {pair, lanes[0], lanes[1]}};
-    return map->element_bytes == 2 && pair && bit_moving(map, lanes[2], 2) && bit_moving(map, lanes[3], 4) &&
-           bit_moving(map, lanes[4], 8);
+    return map->element_bytes == 2 && shared_offset(map, pair) && bit_moving(map, lanes[2], 2) &&
+           bit_moving(map, lanes[3], 4) && bit_moving(map, lanes[4], 8);
 }
 
 /* Whether the registers that differ in `bit` hold padding alike, so that one instruction can move both. */
@@ -166,7 +166,8 @@ SharedAccess shared_access(const Layout *layout, const SharedMap *map, bool allo
     access.matrices = 1;
     for (int i = 0; i < candidates.count && rows.count < MATRIX_LANE_BITS; i++) {
         Bits bit = candidates.images[i] & layout->registers & ~linear_reach(&access.group);
-        if (!bit || !pairs_up(layout, bit))
+        /* A bit with no offset tells the rounds of a conversion apart. */
+        if (!shared_offset(map, bit) || !pairs_up(layout, bit))
             continue;
         linear_push(&access.group, bit);
         linear_push(&rows, bit);

@@ -58,6 +58,8 @@ static Access describe(Planner *p, Analyses *analyses, MlirOperation op) {
     bool atomic = ir_opcode(op) == OP_ATOMIC_RMW || ir_opcode(op) == OP_ATOMIC_CAS;
 
     Access access = {.first = find_first_bit(hope, bytes), .roots = proof->roots};
+    if (ir_opcode(op) == OP_LOAD)
+        access.repeats = facts_constant_bits(facts_of(&analyses->proven, ir_result(op, 0)));
     access.run = facts_run(hope, access.first, bytes);
     access.distinct = facts_run(proof, 1, bytes) >= shape_elements(&shape);
     int limit = atomic ? p->target->hooks->atomic_vector(p->target, op) : CHUNK_BYTES / bytes;

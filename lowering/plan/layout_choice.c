@@ -91,6 +91,9 @@ static bool accepts(const Planner *p, MlirOperation op, const Layout *layout) {
     int64_t warp_bytes = ((int64_t)best->count + layout->count) * ir_pointee_bytes(access_pointer(op))
                          << layout->lane_bits;
     int64_t conversion = ir_opcode(op) == OP_TILE_COPY ? 0 : warp_bytes / MAX_SWIZZLE_BYTES + BARRIER_COST;
+    /* A load finds a line in the first cache when it comes back to it. Each store goes on to the second. */
+    if (ir_opcode(op) == OP_LOAD)
+        conversion *= 2;
     return access_cost(op, layout) <= access_cost(op, best) + conversion;
 }
 
@@ -186,6 +189,20 @@ static void settle_product(Flood *f, MlirOperation mma) {
     }
 }
 
+/* Down the rows, a thread can take neighbouring elements at no cost to coalescing, and scan them without
+ * shuffles. */
+static void settle_scan(Flood *f, MlirOperation scan) {
+    const Layout *layout = default_layout(f->planner, ir_result(scan, 0));
+    Bits axis = index_axis_bits(&layout->shape, (int)ir_int_attr(scan, "axis"));
+    int lowered = bits_count(axis & layout->registers);
+    if ((axis & (DEFAULT_VECTOR - 1)) || !lowered || !index_is_valid(&layout->shape, axis))
+        return;
+    Linear threads = layout->threads;
+    for (int i = 0; i < threads.count; i++)
+        threads.images[i] <<= threads.images[i] & axis ? lowered : 0;
+    settle(f, scan, layout_get(f->planner->ir, &layout->shape, &threads, layout->lane_bits));
+}
+
 /* An op to settle, or a value that stands alone. */
 typedef struct Seed {
     MlirOperation op;
@@ -253,6 +270,11 @@ LayoutChoice choose_layouts(Planner *p) {
             settle_product(&f, *op);
     }
     flood(&f);
+    VEC_EACH(op, &ops) {
+        if (ir_opcode(*op) == OP_SCAN)
+            settle_scan(&f, *op);
+        flood(&f);
+    }
     if (seeds.count)
         qsort(seeds.items, seeds.count, sizeof *seeds.items, heavier_first);
     VEC_EACH(seed, &seeds) {

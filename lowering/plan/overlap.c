@@ -203,7 +203,7 @@ static void rotate(const Overlap *o) {
 
 void plan_overlap(Planner *p) {
     /* Smaller kernels share a multiprocessor, and overlap with each other for fewer registers. */
-    if (!ir_has_attr(p->ir->kernel, "tt.registers"))
+    if (!ir_has_attr(p->ir->kernel, "tt.registers") || p->threads.warps == GROUP_WARP_BITS)
         return;
     OpList groups = ir_collect(p->ir, p->ir->kernel, OP_WARP_GROUP);
     MlirOperation consumers = groups.items[groups.count - 1];

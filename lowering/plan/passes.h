@@ -24,6 +24,7 @@ void plan_dividends(Planner *p);
 void plan_scaled_extremes(Planner *p);
 void plan_accesses(Planner *p);
 void plan_dots(Planner *p);
+void plan_early_loads(Planner *p);
 void plan_tensor_loads(Planner *p);
 void plan_persistence(Planner *p);
 void plan_tensor_stores(Planner *p);

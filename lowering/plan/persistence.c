@@ -3,7 +3,7 @@
  * into the next. */
 #include "lowering/analysis/guard.h"
 #include "lowering/layout/matrix.h"
-#include "lowering/plan/passes.h"
+#include "lowering/plan/streams.h"
 
 #include <sys/param.h>
 
@@ -39,7 +39,7 @@ static bool can_persist(Planner *p, Guard *guard) {
             opcode == OP_ASSERT || opcode == OP_WHILE)
             return false;
         if (opcode == OP_RING_ALLOC)
-            ring_bytes += ir_int_attr(*op, "stages") * ir_int_attr(*op, "stage_bytes");
+            ring_bytes += ring_size(*op);
         if (opcode == OP_RING_ACQUIRE && !always_runs(ir_parent(*op)))
             return false;
         for (int i = 0; opcode == OP_FOR && i < 3; i++)

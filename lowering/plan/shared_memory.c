@@ -38,8 +38,7 @@ static void find_areas(Allocator *a, MlirOperation op) {
     else if (ir_opcode(op) == OP_TILE_ALLOC)
         add_area(a, op, tile_of(ir, ir_result(op, 0))->bytes, TILE_ALIGNMENT);
     else if (ir_opcode(op) == OP_RING_ALLOC)
-        add_area(a, op, (int)MIN(INT_MAX, ir_int_attr(op, "stages") * ir_int_attr(op, "stage_bytes")),
-                 TILE_ALIGNMENT);
+        add_area(a, op, (int)MIN(INT_MAX, ring_size(op)), TILE_ALIGNMENT);
     for (int i = 0; i < ir_operand_count(op); i++)
         if (is_shared(ir, ir_operand(op, i)))
             ((Area *)table_get(&a->area_of, tile_home(ir_operand(op, i)).ptr))->last = a->position;

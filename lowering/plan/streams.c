@@ -73,6 +73,10 @@ static bool describe_stream(Planner *p, MlirOperation load, Stream *stream) {
         return false;
     Access access = access_of(load);
     int axis = index_axis_of(&shape, access.first), bytes = scalar_bytes(ir_scalar(value));
+    /* Less than a word cannot be copied asynchronously, and a ring would only take room from other programs.
+     */
+    if (access.hoped * bytes < SMALLEST_COPY_BYTES && (p->target->features & FEATURE_ASYNC_COPY))
+        return false;
     *stream = (Stream){.load = load};
     IR_EACH_USE(use, value) {
         MlirOperation user = mlirOpOperandGetOwner(use);
@@ -84,6 +88,8 @@ static bool describe_stream(Planner *p, MlirOperation load, Stream *stream) {
         return true;
     /* Anything else is worth the trip through shared memory only if the copy is asynchronous, and large. */
     int64_t least_bytes = (int64_t)SMALLEST_COPY_BYTES << (p->threads.lanes + p->threads.warps);
+    if (shape.rank < 2 && ir_contains(ir_parent(load), OP_MMA))
+        return false;
     if (axis < shape.rank - 2 || access.hoped * bytes < SMALLEST_COPY_BYTES ||
         shape_elements(&shape) * bytes < least_bytes || shape.extents[axis] * bytes < 2 * CHUNK_BYTES)
         return false;
@@ -124,6 +130,10 @@ void ring_make_room(MlirValue ring, const Streams *streams) {
         stage_bytes += round_up(stream->tile->bytes, TILE_ALIGNMENT);
     ir_set_int_attr(ir_definer(ring), "stage_bytes",
                     MAX(stage_bytes, ir_int_attr(ir_definer(ring), "stage_bytes")));
+}
+
+int64_t ring_size(MlirOperation ring) {
+    return ir_int_attr(ring, "stages") * ir_int_attr(ring, "stage_bytes");
 }
 
 MlirOperation ring_stage(IrBuilder *b, Opcode opcode, MlirValue ring, const Streams *streams) {

@@ -26,6 +26,7 @@ bool reads_can_move(Ir *ir, MlirOperation scope, uint64_t roots);
 MlirValue ring_create(Planner *p, IrBuilder *b, int stages);
 /* Makes the ring's stages large enough for a tile of each stream. */
 void ring_make_room(MlirValue ring, const Streams *streams);
+int64_t ring_size(MlirOperation ring);
 /* A tt.ring_acquire or tt.ring_wait, with a tile for each stream. */
 MlirOperation ring_stage(IrBuilder *b, Opcode opcode, MlirValue ring, const Streams *streams);
 /* Makes the users of each stream read the tiles that `wait` gives. The loads are left dead. */

@@ -8,6 +8,9 @@
 
 enum { MOST_CONSUMER_WARPS = 8, MAX_VISITS = 256 };
 
+/* For each pass: rows times columns times bytes along k, and the bytes of the tiles. */
+enum { SMALL_WORK = 1 << 20, SMALL_TILE_BYTES = 16384 };
+
 typedef struct Ring {
     Streams streams;
     VEC(const Box *) boxes;
@@ -84,23 +87,20 @@ static void join_ring(Planner *p, Rings *rings, const Stream *stream, const Box 
     VEC_PUSH(p->ir->arena, &ring->boxes, box);
 }
 
-/* All the streams that feed products must suit the copy engine. Others that do not stay ordinary loads. */
+/* A stream that the engine cannot take would be left with no pipeline at all, so it takes all or none. */
 static Rings match_streams(Planner *p, MlirOperation loop) {
     Guard guard = {.ir = p->ir, .plan = p->plan};
-    GuardMark start = guard_mark(&guard);
+    GuardMark mark = guard_mark(&guard);
     Streams streams = streams_find(p, loop);
     Rings rings = {0};
     VEC_EACH(stream, &streams) {
-        GuardMark mark = guard_mark(&guard);
         Box *box = ARENA_NEW(p->ir->arena, Box, 1);
-        if (reads_can_move(p->ir, p->ir->kernel, access_of(stream->load).roots) &&
-            tensor_map_match(&guard, stream->load, stream->tile, box)) {
-            join_ring(p, &rings, stream, box);
-            continue;
-        }
-        guard_undo(&guard, stream->store.ptr ? start : mark);
-        if (stream->store.ptr)
+        if (!reads_can_move(p->ir, p->ir->kernel, access_of(stream->load).roots) ||
+            !tensor_map_match(&guard, stream->load, stream->tile, box)) {
+            guard_undo(&guard, mark);
             return (Rings){0};
+        }
+        join_ring(p, &rings, stream, box);
     }
     return rings;
 }
@@ -162,11 +162,20 @@ static void delay_releases(Planner *p, MlirOperation loop, MlirOperation retired
           first.block);
 }
 
-static bool multiplies_in_groups(const Planner *p, MlirOperation loop) {
-    IR_EACH_OP(op, ir_body(loop, 0))
-        if (matrix_is_async(p->target, op))
-            return true;
-    return false;
+/* The engine and its warp take time to start, and room that other programs could use. Small passes gain less.
+ */
+static bool is_worth_the_engine(const Planner *p, MlirOperation loop) {
+    int64_t work = 0, tile_bytes = 0;
+    IR_EACH_OP(op, ir_body(loop, 0)) {
+        if (ir_opcode(op) == OP_TILE_ALLOC)
+            tile_bytes += tile_of(p->ir, ir_result(op, 0))->bytes;
+        if (!matrix_is_async(p->target, op))
+            continue;
+        Shape left = ir_shape(ir_operand(op, MATRIX_A));
+        work += shape_elements(&left) * scalar_bytes(ir_scalar(ir_operand(op, MATRIX_A))) *
+                ir_shape(ir_result(op, 0)).extents[1];
+    }
+    return work > SMALL_WORK || (work && tile_bytes > SMALL_TILE_BYTES);
 }
 
 void plan_tensor_loads(Planner *p) {
@@ -176,7 +185,7 @@ void plan_tensor_loads(Planner *p) {
     OpList loops = ir_collect(p->ir, p->ir->kernel, OP_FOR);
     VEC_EACH(loop, &loops) {
         int stages = stream_stages(p, *loop);
-        if (stages < 2 || !multiplies_in_groups(p, *loop) || !producer_can_follow(*loop))
+        if (stages < 2 || !is_worth_the_engine(p, *loop) || !producer_can_follow(*loop))
             continue;
         Rings rings = match_streams(p, *loop);
         OpList releases = {0};

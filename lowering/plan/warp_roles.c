@@ -3,16 +3,20 @@
  * the rings allow. */
 #include "ir/simplify.h"
 #include "lowering/layout/matrix.h"
-#include "lowering/plan/passes.h"
+#include "lowering/plan/streams.h"
 
-/* Registers are handed out by whole groups of four warps. With three groups each starts with 168, and the
- * producer gives the other two what it does not need. */
+/* Registers are handed out to whole groups of four warps, all of which start with as many. The producer's
+ * group then gives up what it does not need. That lets two consumer groups fill a multiprocessor, or two
+ * programs of one. */
 enum {
     GROUP_WARPS = 1 << GROUP_WARP_BITS,
-    EVEN_REGISTERS = 168,
+    REGISTER_STEP = 8,
     PRODUCER_REGISTERS = 24,
     PAIRED_PRODUCER_REGISTERS = 40
 };
+static const int starting_registers[] = {[1] = 128, [2] = 168};
+
+/* With fewer sums than this, a thread does not run short of registers. */
 enum { MANY_SUMS = 96 };
 
 static bool belongs_to_its_group(MlirOperation op) {
@@ -43,7 +47,14 @@ static void await_stores(Ir *ir, MlirOperation group) {
     }
 }
 
-static bool needs_many_registers(const Planner *p) {
+static bool needs_more_registers(const Planner *p) {
+    int64_t ring_bytes = 0;
+    OpList rings = ir_collect(p->ir, p->ir->kernel, OP_RING_ALLOC);
+    VEC_EACH(ring, &rings)
+        ring_bytes += ring_size(*ring);
+    /* One group that has a multiprocessor to itself can have all it wants. */
+    if (p->options->num_warps == GROUP_WARPS && 2 * ring_bytes > p->target->max_shared_bytes)
+        return false;
     OpList products = ir_collect(p->ir, p->ir->kernel, OP_MMA);
     int64_t sums = 0;
     VEC_EACH(product, &products) {
@@ -63,7 +74,7 @@ void plan_warp_roles(Planner *p) {
         return;
     Ir *ir = p->ir;
     int warps = p->options->num_warps;
-    bool moves_registers = warps > GROUP_WARPS && needs_many_registers(p);
+    bool moves_registers = needs_more_registers(p);
     MlirOperation end = ir_terminator(ir->kernel, 0);
     IrBuilder b = ir_before(ir, end), inside = ir_at_end(&b, ir_new_block(&b, 0, NULL));
     IR_EACH_OP(op, ir_body(ir->kernel, 0))
@@ -82,11 +93,13 @@ void plan_warp_roles(Planner *p) {
     ir_set_int_attr(producer, "single_thread", true);
     p->plan->threads += producer_warps * p->target->warp_size;
     if (moves_registers) {
-        ir_set_int_attr(ir->kernel, "tt.registers", EVEN_REGISTERS);
+        int groups = warps / GROUP_WARPS, each = starting_registers[groups];
+        ir_set_int_attr(ir->kernel, "tt.registers", each);
         /* In a pair, the producer works out its partner's addresses too. */
         int producer_registers = p->plan->cluster > 1 ? PAIRED_PRODUCER_REGISTERS : PRODUCER_REGISTERS;
         ir_set_int_attr(producer, "registers", producer_registers);
-        ir_set_int_attr(consumers, "registers", (3 * EVEN_REGISTERS - producer_registers) / 2);
+        ir_set_int_attr(consumers, "registers",
+                        (each + (each - producer_registers) / groups) / REGISTER_STEP * REGISTER_STEP);
         ir_set_int_attr(consumers, "gains_registers", true);
     }
     await_stores(ir, consumers);

@@ -1,5 +1,8 @@
 """Each way of feeding the tensor cores is taken where it should be, and gives the exact product."""
 
+import os
+import random
+
 import numpy as np
 import pytest
 
@@ -31,7 +34,7 @@ def multiply(launch, size, tile, *options, dtype=np.float16, a_by_columns=False,
 @pytest.mark.parametrize("b_by_columns", [False, True])
 def test_ragged_edges_use_the_copy_engine(launch, dtype, a_by_columns, b_by_columns):
     orders = dict(a_by_columns=a_by_columns, b_by_columns=b_by_columns)
-    outcome = multiply(launch, (72, 136, 104), (64, 128, 32), dtype=dtype, **orders)
+    outcome = multiply(launch, (72, 136, 200), (64, 128, 64), dtype=dtype, **orders)
     assert "tt.tensor_load" in outcome.layout_ir and "wgmma" in outcome.layout_ir
     assert not outcome.used_general_variant
 
@@ -59,24 +62,28 @@ def test_a_tile_of_176_columns_is_one_instruction(launch):
 
 
 @pytest.mark.parametrize(("k", "instruction"), [(100, "cp.async.ca"), (99, "ld.global.b16")])
-def test_rows_that_are_not_aligned_are_still_pipelined(launch, k, instruction):
-    outcome = multiply(launch, (70, 64, k), (64, 64, 32))
-    assert "tt.tile_copy" in outcome.layout_ir and instruction in outcome.llvm_ir
+def test_rows_that_are_not_aligned_are_fetched_in_smaller_parts(launch, k, instruction):
+    assert instruction in multiply(launch, (70, 64, k), (64, 64, 32)).llvm_ir
+
+
+def test_a_conversion_in_rounds_keeps_them_apart(launch):
+    outcome = multiply(launch, (264, 184, 56), (256, 176, 64), "--num-warps=8", b_by_columns=True)
+    assert "tt.convert_layout" in outcome.layout_ir
 
 
 def test_an_empty_sum_fails_the_guard_and_gives_zeros(launch):
     arguments = dict(a=integers(16), b=integers(16), c=np.ones((64, 64), np.float32), M=64, N=64, K=0)
-    outcome = launch("products.tk", "wrapped", (1, 1), **arguments, KEEP_OVERHANG=False, B=64)
+    outcome = launch("products.tk", "wrapped", (1, 1), **arguments, KEEP_OVERHANG=False, B=128)
     assert outcome.used_general_variant and not outcome.arrays["c"].any()
 
 
 @pytest.mark.parametrize("keep_overhang", [False, True])
 def test_wrapped_rows_become_zeros_only_if_nobody_sees_them(launch, keep_overhang):
-    a, b = integers(80, 96), integers(96, 112)
-    arguments = dict(a=a, b=b, c=np.zeros((128, 112), np.float32), M=80, N=112, K=96)
-    outcome = launch("products.tk", "wrapped", (2, 2), **arguments, KEEP_OVERHANG=keep_overhang, B=64)
-    expected = np.resize(a.astype(np.float32) @ b, (128, 112))
-    expected[128 if keep_overhang else 80 :] = 0
+    a, b = integers(144, 160), integers(160, 176)
+    arguments = dict(a=a, b=b, c=np.zeros((256, 176), np.float32), M=144, N=176, K=160)
+    outcome = launch("products.tk", "wrapped", (2, 2), **arguments, KEEP_OVERHANG=keep_overhang, B=128)
+    expected = np.resize(a.astype(np.float32) @ b, (256, 176))
+    expected[256 if keep_overhang else 144 :] = 0
     np.testing.assert_array_equal(outcome.arrays["c"], expected)
     assert ("tt.tensor_load" in outcome.layout_ir) != keep_overhang
     assert not outcome.used_general_variant
@@ -84,13 +91,13 @@ def test_wrapped_rows_become_zeros_only_if_nobody_sees_them(launch, keep_overhan
 
 @pytest.mark.parametrize("shift", [5, -5])
 def test_rows_before_the_first_fail_the_guard(launch, shift):
-    a, b = integers(3, 100, 128), integers(128, 64)
-    arguments = dict(a=a, b=b, c=np.zeros((2, 128, 64), np.float32), shift=shift, M=100, K=128)
-    outcome = launch("products.tk", "shifted", (2, 2), **arguments, B=64)
-    products = np.pad(a.reshape(-1, 128).astype(np.float32) @ b, ((0, 64), (0, 0)))
+    a, b = integers(3, 200, 256), integers(256, 128)
+    arguments = dict(a=a, b=b, c=np.zeros((2, 256, 128), np.float32), shift=shift, M=200, K=256)
+    outcome = launch("products.tk", "shifted", (2, 2), **arguments, B=128)
+    products = np.pad(a.reshape(-1, 256).astype(np.float32) @ b, ((0, 128), (0, 0)))
     for batch in range(2):
-        rows = shift * batch + np.arange(128)
-        expected = products[100 * (batch + 1) + rows] * (rows < 100)[:, None]
+        rows = shift * batch + np.arange(256)
+        expected = products[200 * (batch + 1) + rows] * (rows < 200)[:, None]
         np.testing.assert_array_equal(outcome.arrays["c"][batch], expected)
     assert "tt.tensor_load" in outcome.layout_ir and outcome.used_general_variant == (shift < 0)
 
@@ -106,7 +113,7 @@ def test_loads_do_not_pass_stores_through_the_same_pointer(launch):
 
 @pytest.mark.parametrize(
     ("length", "causal", "tile", "warps"),
-    [(40, False, 64, 4), (200, True, 64, 4), (300, False, 128, 8), (300, True, 128, 8)],
+    [(40, False, 128, 8), (200, True, 128, 4), (300, False, 128, 8), (300, True, 128, 8)],
 )
 def test_attention_overlaps_its_products(launch, length, causal, tile, warps):
     q, k, v = RNG.standard_normal((3, 2, length, 64)).astype(np.float16)
@@ -127,3 +134,20 @@ def test_both_tiles_are_read_before_their_memory_is_reused(launch):
     outcome = launch("products.tk", "reuse_tiles", (1,), x=x, out=np.zeros((64, 64), np.float32), B=64)
     product = x[0] @ (x[1] + x[1].T)
     np.testing.assert_array_equal(outcome.arrays["out"], product + product.T)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TCC_KERNEL_TEST_SEEDS", 6))))
+def test_random_large_tiles(launch, seed):
+    pick = random.Random(seed).choice
+    dtype = pick([np.float16, np.float16, np.float32])
+    tile = (
+        pick([64, 128, 128, 192, 256]),
+        pick([64, 96, 128, 176, 256]),
+        pick([64, 128, 256]) // dtype().itemsize,
+    )
+    size = [8 * pick(range(1, side // 2)) for side in tile]
+    warps = 8 if tile[0] * tile[1] > 128 * 128 else pick([4, 8])
+    options = f"--num-warps={warps}", f"--num-stages={pick([2, 3, 4, 5])}"
+    multiply(
+        launch, size, tile, *options, dtype=dtype, a_by_columns=pick([0, 0, 1]), b_by_columns=pick([0, 1])
+    )
