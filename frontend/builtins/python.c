@@ -12,11 +12,12 @@ static const Value *call_items(const Call *call, const char *name) {
     return eval_iterate(call->ev, call_value(call, name));
 }
 
-/* The keywords of tl.range that were given, as the loop's attributes. */
+/* The keywords of tl.range that were given, as the loop's attributes. As in Triton, Python's range takes any
+ * keywords and ignores them. */
 static const Value *range_options(const Call *call) {
     Evaluator *ev = call->ev;
     Values items = {0};
-    for (int i = RANGE_STEP + 1; i < call->signature->count; i++) {
+    for (int i = RANGE_STEP + 1; call->builtin->homes & HOME_TL && i < call->signature->count; i++) {
         const char *name = call->signature->items[i].name;
         if (!call_has(call, name) || call_value(call, name) == value_bool(false))
             continue;
@@ -287,7 +288,7 @@ static const Value *decorate(Evaluator *ev, const Call *call) {
 }
 
 const Builtin python_builtins[] = {
-    {"range", PYTHON, "arg1 arg2? step?", make_range, .variant = RANGE_PLAIN},
+    {"range", PYTHON, "arg1 arg2? step? **ignored", make_range, .variant = RANGE_PLAIN},
     {"static_range", HOME_TL | RUNS_ON_HOST, "arg1 arg2? step?", make_range, .variant = RANGE_STATIC},
     {"range", HOME_TL,
      "arg1 arg2? step? num_stages? loop_unroll_factor? disallow_acc_multi_buffer? flatten? warp_specialize? "

@@ -57,6 +57,7 @@ def test_types(tcc, tmp_path):
         ("for k in range(n):\n if k == 3:\n  continue\n tl.store(p + k, 1)", "scf.for", "scf.while"),
         ("for k in range(0, n, tl.num_programs(0) * 4):\n tl.store(p + k, 1)", "scf.for", "divui"),
         ("for k in tl.range(n, num_stages=5):\n tl.store(p + k, 1)", "tt.num_stages = 5", "scf.while"),
+        ("for k in range(n, num_stages=5):\n tl.store(p + k, 1)", "scf.for", "tt.num_stages"),
         ("if n > 3:\n return\ntl.store(p, 1)", "scf.if", "-> (i32)"),
         ("tl.store(p + i[::2], m[4:8, 1::4].sum())", "tt.split", "tt.gather"),
         ("tl.multiple_of(n, 48)\ntl.store(p + n, 1)", "divisibility = array<i32: 16>", "48"),

@@ -26,7 +26,6 @@ class Options:
     kpack: int = 1
     schedule_hint: str = "none"
     allow_flush_denorm: bool = False
-    enable_reflect_ftz: bool = True
     sanitize_overflow: bool = True
     extern_libs: dict[str, str] | None = None
 
