@@ -73,10 +73,7 @@ static bool describe_stream(Planner *p, MlirOperation load, Stream *stream) {
         return false;
     Access access = access_of(load);
     int axis = index_axis_of(&shape, access.first), bytes = scalar_bytes(ir_scalar(value));
-    /* Less than a word cannot be copied asynchronously, and a ring would only take room from other programs.
-     */
-    if (access.hoped * bytes < SMALLEST_COPY_BYTES && (p->target->features & FEATURE_ASYNC_COPY))
-        return false;
+    
     *stream = (Stream){.load = load};
     IR_EACH_USE(use, value) {
         MlirOperation user = mlirOpOperandGetOwner(use);

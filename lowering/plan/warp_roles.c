@@ -18,6 +18,8 @@ static const int starting_registers[] = {[1] = 128, [2] = 168};
 
 /* With fewer sums than this, a thread does not run short of registers. */
 enum { MANY_SUMS = 96 };
+/* ptxas refuses an instruction whose operands outnumber the starting registers, less a few of its own. */
+enum { RESERVED_REGISTERS = 40 };
 
 static bool belongs_to_its_group(MlirOperation op) {
     Opcode opcode = ir_opcode(op);
@@ -58,6 +60,9 @@ static bool needs_more_registers(const Planner *p) {
     OpList products = ir_collect(p->ir, p->ir->kernel, OP_MMA);
     int64_t sums = 0;
     VEC_EACH(product, &products) {
+        int instruction_sums = (int)ir_int_attr(*product, "columns") / 2;
+        if (instruction_sums > starting_registers[p->options->num_warps / GROUP_WARPS] - RESERVED_REGISTERS)
+            return false;
         Shape shape = ir_shape(ir_result(*product, 0));
         sums += shape_elements(&shape) >> (p->threads.lanes + p->threads.warps);
     }

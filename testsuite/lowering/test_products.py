@@ -56,6 +56,11 @@ def test_stages_that_do_not_fit_are_dropped_with_a_warning(launch):
     assert "7 stages do not fit" in outcome.messages and "using 4" in outcome.messages
 
 
+def test_an_instruction_wider_than_the_starting_registers_keeps_them_all(launch):
+    outcome = multiply(launch, (72, 264, 96), (64, 256, 32))
+    assert "tt.tensor_load" in outcome.layout_ir and "setmaxnreg" not in outcome.llvm_ir
+
+
 def test_a_tile_of_176_columns_is_one_instruction(launch):
     outcome = multiply(launch, (128, 200, 64), (128, 176, 32), "--num-warps=8", b_by_columns=True)
     assert "m64n176k16" in outcome.llvm_ir
