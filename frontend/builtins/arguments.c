@@ -146,7 +146,8 @@ const char *call_string(const Call *call, const char *name) {
 }
 
 const char *call_choice(const Call *call, const char *name, const char *choices) {
-    const char *given = call_string(call, name);
+    const Value *value = call_value(call, name);
+    const char *given = value_is_integer(value) && !value->integer ? "" : call_string(call, name);
     Text list = {.arena = call->ev->arena};
     for (const char *word = choices; *given && *word; word += strspn(word, " ")) {
         size_t length = strcspn(word, " ");

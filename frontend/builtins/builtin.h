@@ -116,7 +116,7 @@ int call_axis(const Call *call, const char *name, int rank);
 int call_axis_of(const Call *call, const char *name, const Value *value, int rank);
 bool call_flag(const Call *call, const char *name);
 const char *call_string(const Call *call, const char *name);
-/* One of the words in `choices`, or "" for None and "". */
+/* One of the words in `choices`, or "" for None, False and "". */
 const char *call_choice(const Call *call, const char *name, const char *choices);
 Dtype call_dtype(const Call *call, const char *name);
 Shape call_shape(const Call *call, const char *name);
