@@ -6,7 +6,7 @@
 #include "lowering/layout/matrix.h"
 #include "lowering/plan/streams.h"
 
-enum { MOST_CONSUMER_WARPS = 8, MAX_VISITS = 256 };
+enum { MOST_CONSUMER_WARPS = 8, MAX_VISITS = 1024 };
 
 /* For each pass: rows times columns times bytes along k, and the bytes of the tiles. */
 enum { SMALL_WORK = 1 << 20, SMALL_TILE_BYTES = 16384 };
@@ -42,6 +42,17 @@ static bool producer_can_follow(MlirOperation op) {
             if (!is_plain_arithmetic(ir_operand(op, i), &visits))
                 return false;
     }
+    return true;
+}
+
+/* Having a range is not enough: a choice may hang on data, and a partner's carried values are out of reach.
+ */
+static bool producer_can_place(const Box *box) {
+    for (const Polynomial *x = box->coordinates; x < box->coordinates + box->rank; x++)
+        for (const Term *term = x->terms; term < x->terms + x->count; term++)
+            for (int i = 0; i < term->count; i++)
+                if (!is_plain_arithmetic(term->factors[i], &(int){0}))
+                    return false;
     return true;
 }
 
@@ -96,7 +107,7 @@ static Rings match_streams(Planner *p, MlirOperation loop) {
     VEC_EACH(stream, &streams) {
         Box *box = ARENA_NEW(p->ir->arena, Box, 1);
         if (!reads_can_move(p->ir, p->ir->kernel, access_of(stream->load).roots) ||
-            !tensor_map_match(&guard, stream->load, stream->tile, box)) {
+            !tensor_map_match(&guard, stream->load, stream->tile, box) || !producer_can_place(box)) {
             guard_undo(&guard, mark);
             return (Rings){0};
         }

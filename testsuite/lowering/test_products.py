@@ -156,3 +156,13 @@ def test_random_large_tiles(launch, seed):
     multiply(
         launch, size, tile, *options, dtype=dtype, a_by_columns=pick([0, 0, 1]), b_by_columns=pick([0, 1])
     )
+
+
+@pytest.mark.parametrize(("by_vote", "rows"), [(True, [[1, 1], [0, 0]]), (False, [[0, 1], [1, 0]])])
+def test_tiles_placed_by_more_than_arithmetic(launch, by_vote, rows):
+    a, b, votes = integers(128, 128), integers(2, 64, 128), np.repeat(np.int32([1, -1]), 256)
+    outcome = launch(
+        *("products.tk", "chosen_rows", (2,), "--num-warps=8", "--num-stages=4"),
+        **dict(a=a, b=b, c=np.zeros((2, 128, 128), np.float32), votes=votes, K=128, BY_VOTE=by_vote),
+    )
+    np.testing.assert_array_equal(outcome.arrays["c"], a.astype(np.float32) @ b[rows, :].reshape(2, 128, 128))
