@@ -202,6 +202,17 @@ static void visit_block(Planner *p, MlirBlock block, Pending *pending) {
         visit(p, op, pending);
 }
 
+/* The half that has the turn cannot meet the other at a barrier, so it takes the turn after the last one. */
+static void shorten_turn(MlirOperation take) {
+    for (MlirOperation op = ir_next(take); ir_opcode(op) != OP_PASS_TURN; op = ir_next(op))
+        if (ir_opcode(op) == OP_BARRIER || ir_has_attr(op, "bytes"))
+            mlirOperationMoveAfter(take, op);
+}
+
 void plan_barriers(Planner *p) {
     visit_block(p, ir_body(p->ir->kernel, 0), &(Pending){0});
+    OpList takes = ir_collect(p->ir, p->ir->kernel, OP_TAKE_TURN);
+    VEC_EACH(take, &takes)
+        if (!ir_int_attr(*take, "finish"))
+            shorten_turn(*take);
 }

@@ -166,3 +166,19 @@ def test_tiles_placed_by_more_than_arithmetic(launch, by_vote, rows):
         **dict(a=a, b=b, c=np.zeros((2, 128, 128), np.float32), votes=votes, K=128, BY_VOTE=by_vote),
     )
     np.testing.assert_array_equal(outcome.arrays["c"], a.astype(np.float32) @ b[rows, :].reshape(2, 128, 128))
+
+
+def run_chained(launch, limit, scale):
+    q, k, v = integers(3, 256, 128)
+    outcome = launch(
+        *("products.tk", "chained", (2,), "--num-warps=8", "--num-stages=4"),
+        **dict(q=q, k=k, v=v, out=np.zeros((256, 128), np.float32), T=256, limit=limit, SCALE=scale),
+    )
+    expected = (q.astype(np.float32) @ k.T * scale > 0).astype(np.float32) @ v
+    expected[256 - limit :] = 0
+    np.testing.assert_array_equal(outcome.arrays["out"], expected)
+    return outcome
+
+
+def test_warp_groups_take_turns_at_a_tile_that_they_filled(launch):
+    assert "tt.take_turn" in run_chained(launch, limit=0, scale=-2).layout_ir
