@@ -22,7 +22,8 @@ static bool always_runs(MlirOperation loop) {
     MlirOperation outer = ir_parent(loop),
                   test = ir_opcode(outer) == OP_IF ? ir_definer(ir_operand(outer, 0)) : NO_OP;
     if (ir_opcode(test) == OP_CONSTANT ||
-        (ir_opcode(test) == OP_CMPI && ir_same(ir_operand(test, 1), ir_operand(loop, 1))))
+        (ir_opcode(test) == OP_CMPI && ir_same(ir_operand(test, 0), ir_operand(loop, 0)) &&
+         ir_same(ir_operand(test, 1), ir_operand(loop, 1))))
         outer = ir_parent(outer);
     return ir_opcode(outer) == OP_FUNC;
 }

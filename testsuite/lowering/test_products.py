@@ -182,3 +182,7 @@ def run_chained(launch, limit, scale):
 
 def test_warp_groups_take_turns_at_a_tile_that_they_filled(launch):
     assert "tt.take_turn" in run_chained(launch, limit=0, scale=-2).layout_ir
+
+
+def test_a_program_that_skips_the_loop_is_nobody_s_partner(launch):
+    assert "tt.tensor_load" in run_chained(launch, limit=128, scale=1).layout_ir
