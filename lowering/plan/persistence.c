@@ -90,11 +90,22 @@ static MlirValue for_partner(IrBuilder *b, MlirOperation loop, MlirValue value, 
     return ir_mapped(map, value);
 }
 
+/* What a loop carries in the partner's program is out of reach. */
+static bool uses_carried_value(MlirOperation op) {
+    for (int i = 0; i < ir_operand_count(op); i++) {
+        MlirValue value = ir_operand(op, i);
+        if (mlirValueIsAOpResult(value) ? uses_carried_value(ir_definer(value))
+                                        : induction_step(value).ptr != NULL)
+            return true;
+    }
+    return false;
+}
+
 static void share_tile(Planner *p, MlirOperation loop, MlirOperation load, MlirValue partner,
                        MlirValue paired) {
     const Tile *tile = tile_of(p->ir, ir_operand(load, 1));
     uint32_t *rows = &p->plan->tensor_maps[ir_int_attr(load, "map")].box[1];
-    if (tile->panels % 2 && *rows % (2 * SWIZZLE_ROWS))
+    if ((tile->panels % 2 && *rows % (2 * SWIZZLE_ROWS)) || uses_carried_value(load))
         return;
     *rows /= tile->panels % 2 ? 2 : 1;
     IrBuilder b = ir_before(p->ir, load);

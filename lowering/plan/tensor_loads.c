@@ -25,6 +25,9 @@ static bool is_plain_arithmetic(MlirValue value, int *visits) {
     MlirOperation op = ir_owner(value);
     if (ir_is_block(value) || ++*visits > MAX_VISITS)
         return false;
+    if (induction_step(value).ptr)
+        return is_plain_arithmetic(induction_step(value), visits) &&
+               is_plain_arithmetic(ir_operand(op, 2 + ir_position(value)), visits);
     if (mlirValueIsABlockArgument(value))
         return ir_opcode(op) == OP_FUNC || (ir_opcode(op) == OP_FOR && !ir_position(value));
     for (int i = 0; i < ir_operand_count(op); i++)
@@ -45,8 +48,7 @@ static bool producer_can_follow(MlirOperation op) {
     return true;
 }
 
-/* Having a range is not enough: a choice may hang on data, and a partner's carried values are out of reach.
- */
+/* Having a range is not enough, since a choice between two values may hang on data. */
 static bool producer_can_place(const Box *box) {
     for (const Polynomial *x = box->coordinates; x < box->coordinates + box->rank; x++)
         for (const Term *term = x->terms; term < x->terms + x->count; term++)

@@ -166,6 +166,7 @@ def test_tiles_placed_by_more_than_arithmetic(launch, by_vote, rows):
         **dict(a=a, b=b, c=np.zeros((2, 128, 128), np.float32), votes=votes, K=128, BY_VOTE=by_vote),
     )
     np.testing.assert_array_equal(outcome.arrays["c"], a.astype(np.float32) @ b[rows, :].reshape(2, 128, 128))
+    assert ("tt.tensor_load" in outcome.layout_ir) != by_vote
 
 
 def run_chained(launch, limit, scale):
