@@ -209,6 +209,8 @@ static Polynomial read_wrap(Reader *r, MlirOperation op, const int *axes) {
     if (!r->wraps || ir_definer_opcode(divisor) != OP_SPLAT ||
         ir_definer_opcode(ir_operand(ir_definer(divisor), 0)) == OP_CONSTANT)
         return invalid;
+    if (!guard_require(r->guard, (PlanCheck){guard_range(r->guard, dividend), 1, 0, INT64_MAX}))
+        return invalid;
     Polynomial index = read_unwrapped(r, dividend, axes), limit = read_unwrapped(r, divisor, axes);
     VEC_PUSH(r->guard->ir->arena, r->wraps, polynomial_add(&index, -1, &limit));
     return index;

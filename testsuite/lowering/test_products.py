@@ -187,3 +187,11 @@ def test_warp_groups_take_turns_at_a_tile_that_they_filled(launch):
 
 def test_a_program_that_skips_the_loop_is_nobody_s_partner(launch):
     assert "tt.tensor_load" in run_chained(launch, limit=128, scale=1).layout_ir
+
+
+def test_negative_rows_wrap_too(launch):
+    a, b = integers(96, 128), integers(128, 128)
+    arguments = dict(a=a, b=b, c=np.zeros((128, 128), np.float32), back=80, M=48, K=128)
+    outcome = launch("products.tk", "wrapped_backwards", (1,), **arguments)
+    rows = 48 + np.fmod(np.arange(128) - 80, 48)
+    np.testing.assert_array_equal(outcome.arrays["c"], a[rows].astype(np.float32) @ b)
