@@ -1,4 +1,5 @@
 /* NVIDIA's hooks, and the ones among them that are about threads and take a line or two. */
+#include "ir/rewrite.h"
 #include "lowering/nvidia/nvidia.h"
 #include "lowering/nvidia/ptx.h"
 
@@ -24,6 +25,16 @@ static unsigned attribute_kind(const char *name) {
     return LLVMGetEnumAttributeKindForName(name, strlen(name));
 }
 
+/* Unless it is told how many programs must fit, ptxas saves registers by waiting for each load before it
+ * starts the next. A loop that only streams needs them all in flight. */
+static bool streams_in_a_loop(Ir *ir) {
+    OpList loads = ir_collect(ir, ir->kernel, OP_LOAD);
+    VEC_EACH(load, &loads)
+        if (ir_loop_depth(*load) && ir_shape(ir_result(*load, 0)).rank)
+            return !ir_contains(ir->kernel, OP_MMA);
+    return false;
+}
+
 static void declare_kernel(const Code *code, const LaunchPlan *plan) {
     Arena *arena = code->ir->arena;
     LLVMSetFunctionCallConv(code->function, LLVMPTXKernelCallConv);
@@ -36,6 +47,8 @@ static void declare_kernel(const Code *code, const LaunchPlan *plan) {
                       arena_printf(arena, "%d", plan->cluster));
     if (registers)
         code_annotate(code, LLVMAttributeFunctionIndex, "nvvm.maxnreg", arena_printf(arena, "%d", registers));
+    else if (streams_in_a_loop(code->ir))
+        code_annotate(code, LLVMAttributeFunctionIndex, "nvvm.minctasm", "1");
     for (int i = 0; i < plan->tensor_map_count; i++) {
         LLVMAttributeIndex index = 1 + code->first_tensor_map + i;
         LLVMTypeRef map = LLVMArrayType2(code_int_type(code, 8), TENSOR_MAP_BYTES);

@@ -73,7 +73,7 @@ static bool describe_stream(Planner *p, MlirOperation load, Stream *stream) {
         return false;
     Access access = access_of(load);
     int axis = index_axis_of(&shape, access.first), bytes = scalar_bytes(ir_scalar(value));
-    
+
     *stream = (Stream){.load = load};
     IR_EACH_USE(use, value) {
         MlirOperation user = mlirOpOperandGetOwner(use);

@@ -47,6 +47,14 @@ def test_a_loop_with_no_product_loads_ahead(launch, rows):
     assert "tt.tile_copy" in outcome.layout_ir
 
 
+def test_only_a_streaming_loop_frees_the_assembler_s_registers(launch):
+    x = np.arange(2048, dtype=np.float32)
+    loop = launch("accesses.tk", "column_sums", (1,), x=x, out=np.ones(32, np.float32), rows=64, R=2, C=32)
+    np.testing.assert_array_equal(loop.arrays["out"], x.reshape(64, 32).sum(0))
+    once = launch("accesses.tk", "copy", (2,), x=x, out=np.zeros_like(x), n=2048, B=1024)
+    assert "minctasm" in loop.llvm_ir and "minctasm" not in once.llvm_ir
+
+
 @pytest.mark.parametrize("stride", [-1, 0, 1, 2])
 def test_an_interior_version_keeps_its_stride(launch, stride):
     n = 2501
