@@ -69,9 +69,9 @@ class _Stages(Mapping[str, Any]):
             name: functools.partial(kernel._print, stage) for name, stage in _PRINTED_STAGES.items()
         }
         if kernel._gpu_target.backend == "cuda":
-            makers |= {"ptx": lambda: kernel._assemble()[1], "cubin": lambda: _run_ptxas(self["ptx"])}
+            makers |= {"ptx": lambda: kernel._assembled[1], "cubin": lambda: _run_ptxas(self["ptx"])}
         else:
-            makers |= {"amdgcn": lambda: kernel._assemble()[1]}
+            makers |= {"amdgcn": lambda: kernel._assembled[1]}
         self._makers = {name: functools.cache(maker) for name, maker in makers.items()}
 
     def __getitem__(self, stage: str) -> Any:
@@ -162,9 +162,13 @@ class CompiledKernel(_native.Kernel):
         self._load_quietly()
         self._report()
 
+    @functools.cached_property
+    def _assembled(self) -> "tuple[_native.Lowered, str]":
+        return self._assemble()
+
     def _facts(self) -> "_native.Lowered":
         if not self._lowered:
-            self._lowered = self._assemble()[0]
+            self._lowered = self._assembled[0]
             self._report()
         return self._lowered
 
