@@ -345,12 +345,14 @@ static void record(FactTable *table, MlirValue value, Facts facts) {
 static void describe_params(FactTable *table) {
     for (int i = 0; i < table->ir->params.count; i++) {
         const IrParam *param = &table->ir->params.items[i];
+        MlirValue value = ir_argument(ir_body(table->ir->kernel, 0), i);
+        bool is_pointer = ir_scalar(value) == SCALAR_POINTER;
         Facts facts = {.zeros = log2_ceil(param->divisibility),
                        .magnitude = ANY_MAGNITUDE,
-                       .roots = 1ULL << i % OTHER_ROOT};
+                       .roots = is_pointer ? 1ULL << i % OTHER_ROOT : nothing.roots};
         if (!table->hopes && !param->measured)
             facts.zeros = MAX(facts.zeros, HOPED_ZEROS);
-        record(table, ir_argument(ir_body(table->ir->kernel, 0), i), facts);
+        record(table, value, facts);
     }
 }
 
@@ -361,6 +363,14 @@ static void describe_induction(FactTable *table, MlirOperation loop) {
     record(table, variable,
            constant_along(0, MIN(lower->zeros, facts_of(table, ir_operand(loop, 2))->zeros),
                           lower->magnitude == ANY_MAGNITUDE ? ANY_MAGNITUDE : magnitude));
+}
+
+/* In arithmetic on integers, any operand may be the address. */
+static uint64_t roots_of_integer(const FactTable *table, MlirOperation op) {
+    uint64_t roots = 0;
+    for (int i = 0; i < ir_operand_count(op); i++)
+        roots |= facts_of(table, ir_operand(op, i))->roots & ~nothing.roots;
+    return roots ? roots : nothing.roots;
 }
 
 static void transfer(void *context, MlirOperation op) {
@@ -377,8 +387,12 @@ static void transfer(void *context, MlirOperation op) {
     for (int i = 0; i < ir_operand_count(op); i++)
         in.constant &= facts_constant_bits(facts_of(table, ir_operand(op, i)));
     in.width = ir_operand_count(op) ? scalar_bits(ir_scalar(ir_operand(op, 0))) : 0;
-    for (int i = 0; i < ir_result_count(op); i++)
-        record(table, ir_result(op, i), of_result(&in, ir_result(op, i)));
+    for (int i = 0; i < ir_result_count(op); i++) {
+        Facts facts = of_result(&in, ir_result(op, i));
+        if (ir_has_trait(op, TRAIT_ELEMENTWISE) && ir_scalar(ir_result(op, i)) != SCALAR_POINTER)
+            facts.roots = roots_of_integer(table, op);
+        record(table, ir_result(op, i), facts);
+    }
 }
 
 static bool join(void *context, MlirValue to, MlirValue from) {

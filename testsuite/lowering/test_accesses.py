@@ -70,3 +70,10 @@ def test_scratch_has_room_for_its_last_vector(launch):
     x = np.arange(131, dtype=np.int32)
     outcome = launch("accesses.tk", "odd_total", (1,), "--num-warps=1", x=x, out=np.zeros(1, np.int32))
     assert outcome.arrays["out"][0] == x[:129].sum() + x[1:130].sum() + x[2:].sum()
+
+
+def test_an_address_keeps_its_array_through_integer_arithmetic(launch):
+    x, out = np.zeros((2, 1024), np.int32)
+    outcome = launch("accesses.tk", "read_back", (1,), x=x, out=out, B=1024)
+    np.testing.assert_array_equal(outcome.arrays["out"], np.arange(1024)[::-1])
+    assert "tt.barrier" in outcome.layout_ir
