@@ -65,15 +65,23 @@ def spell(value: Argument, is_constant: bool) -> str:
     return "fp32" if isinstance(value, float) else "i32" if value % 16 else "i32:16"
 
 
+def spell_arguments(signature: Signature, fp8: str) -> dict[str, str]:
+    """By parameter. `fp8` is the target's own format."""
+    parameters = getattr(kernels, signature.kernel).params
+    return {
+        parameter.name: spell(fp8 if value == "fp8" else value, parameter.is_constexpr)
+        for parameter, value in zip(parameters, signature.arguments, strict=True)
+    }
+
+
 def ast_source(signature: Signature, fp8: str, pointer_facts: tuple[list[Any], ...] = ()) -> Any:
-    """`fp8` is the target's own format. Pointers are promised `pointer_facts` besides their alignment."""
-    function = getattr(kernels, signature.kernel)
+    """Pointers are promised `pointer_facts` besides their alignment."""
     types, constants, facts = {}, {}, {}
-    for index, (parameter, value) in enumerate(zip(function.params, signature.arguments, strict=True)):
-        word = spell(fp8 if value == "fp8" else value, parameter.is_constexpr)
-        types[parameter.name] = "constexpr" if word == repr(value) else word.removesuffix(":16")
+    for index, (name, word) in enumerate(spell_arguments(signature, fp8).items()):
+        value = signature.arguments[index]
+        types[name] = "constexpr" if word == repr(value) else word.removesuffix(":16")
         if word == repr(value):
-            constants[parameter.name] = value
+            constants[name] = value
         elif word.endswith(":16"):
             facts[index,] = [["tt.divisibility", 16], *(pointer_facts if word.startswith("*") else ())]
-    return ASTSource(function, types, constants, facts)
+    return ASTSource(getattr(kernels, signature.kernel), types, constants, facts)

@@ -1,4 +1,4 @@
-"""The table of bench/amd/compare.py must go on holding."""
+"""The table of bench/yardstick/amd_code.py must go on holding."""
 
 import sys
 
@@ -10,7 +10,7 @@ from harness import COMMAND, ROOT, execute
 @pytest.mark.slow
 def test_code_is_as_lean_as_tritons(tmp_path):
     env = {"TRITON_CACHE_DIR": tmp_path, "TCC_KERNEL_CHECK_FACTS": None}
-    table = execute(sys.executable, ROOT / "bench/amd/compare.py", "--tcc", COMMAND, env=env).stdout
+    table = execute(sys.executable, ROOT / "bench/yardstick/amd_code.py", "--tcc", COMMAND, env=env).stdout
     rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines()[2:]]
     assert len(rows) > 20
     # That kernel has no loop, so its count takes in the versions that only the last program runs.
