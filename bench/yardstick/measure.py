@@ -78,7 +78,7 @@ def measure(work: Workload) -> dict[str, Any]:
 
 def copy_gb_per_s() -> float:
     source, target = (torch.randn(1 << 27, device="cuda") for _ in range(2))
-    return 2 * source.nbytes / device_ms(partial(target.copy_, source))[0] / 1e6
+    return float(2 * source.nbytes / device_ms(partial(target.copy_, source))[0] / 1e6)
 
 
 def host_us(launch: Callable[[], Any]) -> float:
