@@ -30,8 +30,8 @@ includes_point_one_way() {
         [frontend]='(ir|frontend)/'
         [lowering]='(ir|lowering)/'
         [runtime]='(ir|frontend|lowering|runtime)/'
-        [bench]='bench/|runtime/(tcc_kernel|internal|files|narrow_float)\.h'
-        [tools]='(bench|tools)/|runtime/(tcc_kernel|internal|files|narrow_float)\.h'
+        [bench]='bench/|runtime/(tcc_kernel|internal|files|floats)\.h'
+        [tools]='(bench|tools)/|runtime/(tcc_kernel|internal|files|floats)\.h'
     )
     local folder wrong=0
     for folder in "${product[@]}"; do
