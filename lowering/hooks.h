@@ -15,6 +15,8 @@ typedef struct GlobalAccess {
     int count; /* of its words or elements */
     /* NULL, or the pointer once more: as a uniform base, and an i32 of bytes that is below BUFFER_BYTES. */
     LLVMValueRef base, offset;
+    /* NULL, or a uniform i32 of bytes. The predicate is then true exactly where `offset` is below it. */
+    LLVMValueRef extent;
 } GlobalAccess;
 
 enum { BUFFER_BYTES = 0x7ffffff0 };

@@ -38,6 +38,7 @@ static const Pass passes[] = {
     {"pipelines", plan_pipelines},
     {"prefetches", plan_prefetches},
     {"strides", plan_strides},
+    {"bounded-buffers", plan_bounded_buffers},
     {"versions", plan_versions},
     {"buffers", plan_buffers},
     {"tidy", tidy},

@@ -18,11 +18,11 @@ bool amd_takes_buffer(MlirOperation op) {
            ir_is_unused(ir_result(op, 0)) && !ir_string_attr_is(op, "scope", "sys");
 }
 
-static LLVMValueRef descriptor(const Code *code, LLVMValueRef base) {
-    LLVMValueRef address = code_reinterpret(code, base, LLVMVectorType(code_int_type(code, 32), 2));
+static LLVMValueRef descriptor(const Code *code, const GlobalAccess *access) {
+    LLVMValueRef address = code_reinterpret(code, access->base, LLVMVectorType(code_int_type(code, 32), 2));
     LLVMValueRef words[] = {code_member(code, address, 0),
                             code_with(code, LLVMAnd, code_member(code, address, 1), BASE_HIGH_BITS),
-                            code_i32(code, BUFFER_BYTES),
+                            access->extent ? access->extent : code_i32(code, BUFFER_BYTES),
                             code_i32(code, code->target->generation < GFX1100 ? CDNA_FLAGS : RDNA_FLAGS)};
     return code_vector(code, words, COUNT_OF(words));
 }
@@ -30,9 +30,10 @@ static LLVMValueRef descriptor(const Code *code, LLVMValueRef base) {
 /* `data` is NULL for a load. */
 static LLVMValueRef issue(const Code *code, const GlobalAccess *access, const char *name, LLVMTypeRef type,
                           LLVMValueRef data, int policy) {
-    LLVMValueRef offset = code_select(code, access->predicate, access->offset, code_i32(code, 1U << 31));
-    LLVMValueRef args[] = {data, descriptor(code, access->base), offset, code_i32(code, 0),
-                           code_i32(code, policy)};
+    LLVMValueRef offset =
+        access->extent ? access->offset
+                       : code_select(code, access->predicate, access->offset, code_i32(code, 1U << 31));
+    LLVMValueRef args[] = {data, descriptor(code, access), offset, code_i32(code, 0), code_i32(code, policy)};
     return code_call_intrinsic(code, name, type, COUNT_OF(args) - !data, args + !data);
 }
 

@@ -3,6 +3,7 @@
 #include "lowering/emit/shared.h"
 #include "lowering/layout/access.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum { SMALLEST_ASYNC_BYTES = 4 };
@@ -17,24 +18,19 @@ typedef struct Vectors {
     Bits same_mask; /* index bits that the mask does not depend on */
     bool owners_only;
     LLVMValueRef *pointers, *masks;
+    LLVMValueRef extent;        /* as in GlobalAccess */
     int number;                 /* of the register that the walk has reached */
     int registers[CHUNK_BYTES]; /* those of the current vector */
 } Vectors;
 
-/* The tt.addptr that splits the pointers into a base and offsets, or null. */
-static MlirOperation near_sum(MlirOperation op) {
-    MlirOperation sum = ir_definer(access_pointer(op));
-    return ir_opcode(sum) == OP_ADDPTR && ir_int_attr(sum, "near") ? sum : NO_OP;
-}
-
 /* A ragged access keeps its width where the mask may cut a vector. Buffer instructions are issued whatever
- * the mask, so for them that would only add one. */
+ * the mask, so for them that would only add one, unless the mask is a bound. */
 static Vectors walk(Emitter *e, MlirOperation op, bool ragged) {
     Access access = access_of(op);
     MlirValue mask = access_mask(op);
     Vectors v = {e, op, emit_layout(e, access_pointer(op)), access.first, .number = -1};
-    v.width =
-        layout_run(v.layout, access.first, ragged && !near_sum(op).ptr ? access.vector : access.mask_run);
+    bool keeps_width = ragged && (!access_near_sum(op).ptr || access_buffer_bound(op).ptr);
+    v.width = layout_run(v.layout, access.first, keeps_width ? access.vector : access.mask_run);
     v.mask_run = MIN(v.width, access.mask_run);
     v.same_mask = (Bits)ir_int_attr(op, "same_mask");
     v.owners_only = ir_has_trait(op, TRAIT_WRITES | TRAIT_ACTS);
@@ -94,14 +90,18 @@ static void gather_registers(const Vectors *v, LLVMValueRef *values, LLVMValueRe
         out_elements[i] = values[v->registers[i]];
 }
 
-static GlobalAccess access_at(const Vectors *v, int number, LLVMValueRef predicate, int count) {
+/* From element `start` of the current vector on. */
+static GlobalAccess access_at(const Vectors *v, int start, LLVMValueRef predicate, int count) {
     const Emitter *e = v->emitter;
-    GlobalAccess access = {v->op, v->pointers[number], predicate, .count = count};
-    MlirOperation sum = near_sum(v->op);
+    GlobalAccess access = {v->op, v->pointers[v->registers[start]], predicate, .count = count,
+                           .extent = v->extent};
+    MlirOperation sum = access_near_sum(v->op);
     if (sum.ptr) {
         access.base = emit_scalar(e, ir_operand(sum, 0));
-        access.offset = code_with(&e->code, LLVMMul, emit_values(e, ir_operand(sum, 1))[number],
-                                  ir_pointee_bytes(ir_operand(sum, 0)));
+        uint64_t bytes = ir_pointee_bytes(ir_operand(sum, 0));
+        LLVMValueRef first =
+            code_with(&e->code, LLVMMul, emit_values(e, ir_operand(sum, 1))[v->number], bytes);
+        access.offset = code_with(&e->code, LLVMAdd, first, start * bytes);
     }
     return access;
 }
@@ -111,8 +111,7 @@ static void move_part(const Vectors *v, int start, int count, LLVMValueRef predi
                       LLVMValueRef *elements) {
     const Emitter *e = v->emitter;
     LLVMValueRef words[CHUNK_BYTES];
-    GlobalAccess access =
-        access_at(v, v->registers[start], predicate, emit_pack(&e->code, elements + start, count, words));
+    GlobalAccess access = access_at(v, start, predicate, emit_pack(&e->code, elements + start, count, words));
     if (ir_opcode(v->op) == OP_STORE) {
         e->hooks->store(&e->code, &access, words);
     } else {
@@ -121,8 +120,41 @@ static void move_part(const Vectors *v, int start, int count, LLVMValueRef predi
     }
 }
 
+/* In bytes. Only a positive bound can cut a vector, and it then lies within the buffer. */
+static LLVMValueRef bound_extent(const Vectors *v) {
+    return code_with(&v->emitter->code, LLVMMul, emit_scalar(v->emitter, access_buffer_bound(v->op)),
+                     ir_pointee_bytes(access_pointer(v->op)));
+}
+
+/* Only the thread whose vector a bound cuts moves it in parts, and the buffer's range check masks those. */
+static void move_bounded_vector(const Vectors *v, LLVMValueRef *elements) {
+    const Code *code = &v->emitter->code;
+    LLVMValueRef parts[CHUNK_BYTES], words[CHUNK_BYTES], part_words[CHUNK_BYTES];
+    memcpy(parts, elements, v->width * sizeof *parts);
+    int last = v->width - v->mask_run;
+    LLVMValueRef whole = part_predicate(v, last);
+    move_part(v, 0, v->width, whole, elements);
+    /* Packed, or unpacking would wait for the load before the branch. */
+    int count = emit_pack(code, elements, v->width, words);
+
+    Branch cut = code_if(code, code_both(code, part_predicate(v, 0), LLVMBuildNot(code->builder, whole, "")));
+    Vectors checked = *v;
+    checked.extent = bound_extent(v);
+    for (int start = 0; start < last; start += v->mask_run)
+        move_part(&checked, start, v->mask_run, part_predicate(v, start), parts);
+    emit_pack(code, parts, v->width, part_words);
+    code_end_if(code, &cut);
+    for (int i = 0; i < count; i++)
+        words[i] = code_merge(code, &cut, part_words[i], words[i]);
+    emit_unpack(code, words, LLVMTypeOf(elements[0]), v->width, elements);
+}
+
 /* A vector that the mask cuts is moved in parts instead. */
 static void move_vector(const Vectors *v, LLVMValueRef *elements) {
+    if (v->mask_run < v->width && access_buffer_bound(v->op).ptr) {
+        move_bounded_vector(v, elements);
+        return;
+    }
     const Code *code = &v->emitter->code;
     LLVMValueRef whole = NULL;
     for (int start = 0; start < v->width; start += v->mask_run)
@@ -187,7 +219,7 @@ void emit_atomic(Emitter *e, MlirOperation op) {
         gather_registers(&v, emit_values(e, ir_operand(op, 1)), elements);
         if (ir_opcode(op) == OP_ATOMIC_CAS)
             elements[1] = emit_values(e, ir_operand(op, 2))[v.number];
-        GlobalAccess access = access_at(&v, v.number, part_predicate(&v, 0), v.width);
+        GlobalAccess access = access_at(&v, 0, part_predicate(&v, 0), v.width);
         results[v.number] = e->hooks->atomic(&e->code, &access, elements);
     }
     if (access_acquires(op))
@@ -220,7 +252,7 @@ void emit_tile_copy(Emitter *e, MlirOperation op) {
         Bits index = v.layout->indices[v.number];
         Branch valid = code_if(code, emit_is_element(e, &v.layout->shape, &v.layout->threads, index));
         GlobalAccess access =
-            access_at(&v, v.number, v.masks ? v.masks[v.number] : NULL, v.width * map->element_bytes);
+            access_at(&v, 0, v.masks ? v.masks[v.number] : NULL, v.width * map->element_bytes);
         if (async)
             e->hooks->copy_async(code, &access, shared_address(&view, index));
         else

@@ -27,6 +27,24 @@ MlirValue access_mask(MlirOperation op) {
     return ir_operand(op, access_mask_index(op));
 }
 
+MlirOperation access_near_sum(MlirOperation op) {
+    MlirOperation sum = ir_definer(access_pointer(op));
+    return ir_opcode(sum) == OP_ADDPTR && ir_int_attr(sum, "near") ? sum : NO_OP;
+}
+
+MlirValue access_bound(MlirOperation op, MlirValue offsets) {
+    MlirOperation test = access_mask(op).ptr ? ir_definer(access_mask(op)) : NO_OP;
+    bool is_bound = ir_opcode(test) == OP_CMPI && ir_int_attr(test, "predicate") == CMP_SLT &&
+                    mlirValueEqual(ir_operand(test, 0), offsets) &&
+                    ir_definer_opcode(ir_operand(test, 1)) == OP_SPLAT;
+    return is_bound ? ir_operand(ir_definer(ir_operand(test, 1)), 0) : NO_VALUE;
+}
+
+MlirValue access_buffer_bound(MlirOperation op) {
+    MlirOperation sum = access_near_sum(op);
+    return sum.ptr ? access_bound(op, ir_operand(sum, 1)) : NO_VALUE;
+}
+
 Access access_of(MlirOperation op) {
     return (Access){.first = 1U << ir_int_attr(op, "first_bit"),
                     .run = (int)ir_int_attr(op, "run"),

@@ -22,6 +22,12 @@ int access_pointer_index(MlirOperation op);
 /* NO_VALUE if it has none. */
 MlirValue access_mask(MlirOperation op);
 int access_mask_index(MlirOperation op);
+/* The tt.addptr that splits the pointers into a buffer's base and offsets, or null. */
+MlirOperation access_near_sum(MlirOperation op);
+/* The scalar `n`, if the mask is `offsets < n`; else NO_VALUE. */
+MlirValue access_bound(MlirOperation op, MlirValue offsets);
+/* The same for a buffer's own offsets. */
+MlirValue access_buffer_bound(MlirOperation op);
 
 Access access_of(MlirOperation op);
 void access_record(MlirOperation op, const Access *access);

@@ -60,11 +60,12 @@ static Buffer split(Guard *guard, MlirValue pointers, int depth) {
     return buffer;
 }
 
-static void use_buffer(Guard *guard, MlirOperation access) {
+static void use_buffer(Guard *guard, MlirOperation access, bool needs_bound) {
     MlirValue pointers = access_pointer(access);
     GuardMark mark = guard_mark(guard);
     Buffer buffer = split(guard, pointers, 0);
-    if (!guard_require(guard,
+    if ((needs_bound && !access_bound(access, buffer.offsets).ptr) ||
+        !guard_require(guard,
                        (PlanCheck){buffer.range, 1, 0, BUFFER_BYTES / ir_pointee_bytes(pointers) - 1})) {
         guard_undo(guard, mark);
         return;
@@ -76,13 +77,31 @@ static void use_buffer(Guard *guard, MlirOperation access) {
     mlirOperationSetOperand(access, 0, ir_result(near, 0));
 }
 
-void plan_buffers(Planner *p) {
+/* Whether nothing but its mask stands between a load or a store and full vectors. */
+static bool is_ragged(MlirOperation op) {
+    Access access = access_of(op);
+    return (ir_opcode(op) == OP_LOAD || ir_opcode(op) == OP_STORE) && access.vector == access.hoped &&
+           access.mask_run < access.vector;
+}
+
+static void use_buffers(Planner *p, bool bounded_only) {
     const TargetHooks *hooks = p->target->hooks;
     if (!hooks->takes_buffer || !p->options->use_guard)
         return;
     Guard guard = {.ir = p->ir, .plan = p->plan};
     OpList ops = ir_collect(p->ir, p->ir->kernel, OP_NONE);
     VEC_EACH(op, &ops)
-        if (is_access(*op) && ir_is_block(access_pointer(*op)) && hooks->takes_buffer(*op))
-            use_buffer(&guard, *op);
+        if (is_access(*op) && ir_is_block(access_pointer(*op)) && hooks->takes_buffer(*op) &&
+            !access_near_sum(*op).ptr && (!bounded_only || is_ragged(*op)))
+            use_buffer(&guard, *op, bounded_only);
+}
+
+/* A mask `offsets < n` cuts one vector at most, and a buffer that ends at `n` masks that vector's elements
+ * for free. Such an access needs no second version. */
+void plan_bounded_buffers(Planner *p) {
+    use_buffers(p, true);
+}
+
+void plan_buffers(Planner *p) {
+    use_buffers(p, false);
 }

@@ -33,6 +33,7 @@ void plan_overlap(Planner *p);
 void plan_pipelines(Planner *p);
 void plan_prefetches(Planner *p);
 void plan_strides(Planner *p);
+void plan_bounded_buffers(Planner *p);
 void plan_versions(Planner *p);
 void plan_buffers(Planner *p);
 void plan_layouts(Planner *p);

@@ -126,7 +126,8 @@ void plan_versions(Planner *p) {
     Versioner v = {p, {.ir = p->ir, .forms.arena = p->ir->arena}, free_values(p->ir)};
     OpList ops = ir_collect(p->ir, p->ir->kernel, OP_NONE), replaced = {0};
     VEC_EACH(op, &ops) {
-        bool plain = is_access(*op) && ir_is_block(access_pointer(*op)) && !ir_int_attr(*op, "volatile");
+        bool plain = is_access(*op) && ir_is_block(access_pointer(*op)) && !ir_int_attr(*op, "volatile") &&
+                     !access_near_sum(*op).ptr;
         if (plain && (!ir_has_attr(*op, "sem") || ir_is_unused(ir_result(*op, 0))) && version(&v, *op))
             VEC_PUSH(p->ir->arena, &replaced, *op);
     }

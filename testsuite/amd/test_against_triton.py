@@ -13,5 +13,4 @@ def test_code_is_as_lean_as_tritons(tmp_path):
     table = execute(sys.executable, ROOT / "bench/yardstick/amd_code.py", "--tcc", COMMAND, env=env).stdout
     rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines()[2:]]
     assert len(rows) > 20
-    # That kernel has no loop, so its count takes in the versions that only the last program runs.
-    assert {row[0]: row[-1] for row in rows if row[-1]} == {"add, odd length": "instructions"}
+    assert {row[0]: row[-1] for row in rows if row[-1]} == {}
