@@ -11,6 +11,7 @@ typedef enum TargetFeature {
     FEATURE_WARP_REDUCE = 1 << 4,  /* one instruction reduces 32-bit integers over a warp */
     FEATURE_TF32 = 1 << 5,         /* fp32 dots default to tf32 */
     FEATURE_PAIRED_F32 = 1 << 6,   /* one instruction adds or multiplies two fp32 */
+    FEATURE_LARGE_CACHE = 1 << 7,  /* the first-level cache has room for whole tiles */
 } TargetFeature;
 
 typedef struct Target {

@@ -92,7 +92,7 @@ static bool accepts(const Planner *p, MlirOperation op, const Layout *layout) {
                          << layout->lane_bits;
     int64_t conversion = ir_opcode(op) == OP_TILE_COPY ? 0 : warp_bytes / MAX_SWIZZLE_BYTES + BARRIER_COST;
     /* A load finds a line in the first cache when it comes back to it. Each store goes on to the second. */
-    if (ir_opcode(op) == OP_LOAD)
+    if (ir_opcode(op) == OP_LOAD && (p->target->features & FEATURE_LARGE_CACHE))
         conversion *= 2;
     return access_cost(op, layout) <= access_cost(op, best) + conversion;
 }
