@@ -172,9 +172,23 @@ static Polynomial factor(MlirValue value) {
     return single((Term){1, NO_AXIS, 1, {value}});
 }
 
+/* Elements that fit their type can be further apart than it can say, but only along an axis of two. A form
+ * widens that stride, and so needs it not to wrap either. */
+static bool require_strides_fit(Guard *guard, MlirValue value, int range) {
+    Shape shape = ir_shape(value);
+    int64_t most = INT64_MAX >> (64 - scalar_bits(ir_scalar(value)));
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (shape.extents[axis] == 2)
+            return guard_require(
+                guard, (PlanCheck){guard_combine(guard, PLAN_SUBTRACT, range, range), 1, -most, most});
+    return true;
+}
+
 /* A narrow integer is its polynomial only if it did not wrap, which having a range makes the guard check. */
 static Polynomial read_unwrapped(Reader *r, MlirValue value, const int *axes) {
-    return guard_range(r->guard, value) == NO_NODE ? invalid : read_value(r, value, axes);
+    int range = guard_range(r->guard, value);
+    return range != NO_NODE && require_strides_fit(r->guard, value, range) ? read_value(r, value, axes)
+                                                                           : invalid;
 }
 
 static Polynomial read_argument(Reader *r, MlirValue value) {

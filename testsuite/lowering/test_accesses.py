@@ -77,3 +77,11 @@ def test_an_address_keeps_its_array_through_integer_arithmetic(launch):
     outcome = launch("accesses.tk", "read_back", (1,), x=x, out=out, B=1024)
     np.testing.assert_array_equal(outcome.arrays["out"], np.arange(1024)[::-1])
     assert "tt.barrier" in outcome.layout_ir
+
+
+@pytest.mark.parametrize("half", [48, 96])
+def test_a_stride_may_wrap_where_no_offset_does(launch, half):
+    x, out = np.arange(4096, dtype=np.int32), np.zeros((2, 2048), np.int32)
+    outcome = launch("accesses.tk", "two_distant_rows", (1,), x=x, out=out, half=half, B=2048)
+    np.testing.assert_array_equal(outcome.arrays["out"], 256 + np.add.outer([-half, half], np.arange(2048)))
+    assert outcome.used_general_variant == (2 * half > 127)
