@@ -176,7 +176,7 @@ static Boxes boxes_of(Emitter *e, MlirOperation op) {
     boxes.tile = tile_of(e->ir, ir_operand(op, boxes.tile_operand));
     boxes.rows = (int)e->plan->tensor_maps[boxes.map].box[1];
     boxes.per_panel = boxes.tile->shape.extents[!boxes.tile->inner_axis] / boxes.rows;
-    boxes.count = boxes.tile->panels * boxes.per_panel;
+    boxes.count = tile_filled_panels(boxes.tile) * boxes.per_panel;
     return boxes;
 }
 

@@ -27,6 +27,11 @@ typedef struct Tile {
     SharedMap map;
 } Tile;
 
+/* The panels that the shape fills. Any others are only there for an instruction to reach into. */
+static inline int tile_filled_panels(const Tile *tile) {
+    return (int)(tile->shape.extents[tile->inner_axis] * tile->map.element_bytes / tile->swizzle_bytes);
+}
+
 enum {
     TILE_MAX_RANK = 3,
     TILE_ALIGNMENT = 1024,

@@ -105,9 +105,10 @@ static void share_tile(Planner *p, MlirOperation loop, MlirOperation load, MlirV
                        MlirValue paired) {
     const Tile *tile = tile_of(p->ir, ir_operand(load, 1));
     uint32_t *rows = &p->plan->tensor_maps[ir_int_attr(load, "map")].box[1];
-    if ((tile->panels % 2 && *rows % (2 * SWIZZLE_ROWS)) || uses_carried_value(load))
+    bool splits_rows = tile_filled_panels(tile) % 2;
+    if ((splits_rows && *rows % (2 * SWIZZLE_ROWS)) || uses_carried_value(load))
         return;
-    *rows /= tile->panels % 2 ? 2 : 1;
+    *rows /= splits_rows ? 2 : 1;
     IrBuilder b = ir_before(p->ir, load);
     Table map = {.arena = p->ir->arena};
     ir_map(&map, ir_argument(ir_body(loop, 0), 0), partner);

@@ -61,6 +61,13 @@ def test_an_instruction_wider_than_the_starting_registers_keeps_them_all(launch)
     assert "tt.tensor_load" in outcome.layout_ir and "setmaxnreg" not in outcome.llvm_ir
 
 
+@pytest.mark.parametrize("stages", [2, 4])
+def test_the_engine_does_not_copy_a_tile_s_padding(launch, stages):
+    options = ("--num-warps=8", f"--num-stages={stages}")
+    outcome = multiply(launch, (336, 240, 288), (192, 64, 64), *options, a_by_columns=True)
+    assert "tt.tensor_load" in outcome.layout_ir and ("multicast" in outcome.llvm_ir) == (stages == 4)
+
+
 def test_a_tile_of_176_columns_is_one_instruction(launch):
     outcome = multiply(launch, (128, 200, 64), (128, 176, 32), "--num-warps=8", b_by_columns=True)
     assert "m64n176k16" in outcome.llvm_ir
