@@ -264,7 +264,7 @@ static bool choose_seed(Launch *launch) {
 SimStatus sim_launch(const SimKernel *kernel, const SimLaunch *request, SimFailure *out_failure) {
     *out_failure = (SimFailure){.thread = -1};
     Scheduler scheduler = {.launch = {.kernel = kernel, .request = request, .failure = out_failure}};
-    if (!check_request(&scheduler) || !choose_seed(&scheduler.launch))
+    if (!check_request(&scheduler) || !choose_seed(&scheduler.launch) || !sim_open_trace(&scheduler.launch))
         return out_failure->status;
 
     /* The host may round differently, flush subnormals or trap. */
@@ -274,6 +274,7 @@ SimStatus sim_launch(const SimKernel *kernel, const SimLaunch *request, SimFailu
     arena_initialize(&scheduler.launch.arena);
     sim_collect_ranges(&scheduler.launch);
     run_grid(&scheduler);
+    sim_close_trace(&scheduler.launch);
     VEC_EACH(cluster, &scheduler.clusters)
         sim_unmap_stacks(*cluster);
     arena_deinitialize(&scheduler.launch.arena);

@@ -142,6 +142,7 @@ struct Launch {
     uint64_t switches; /* to fibers */
     uint64_t time;     /* what the kernel's timers show */
     void *scheduler;
+    FILE *trace; /* NULL unless accesses are traced */
 
     uint64_t idle_work; /* since global memory last changed or a program ended */
     bool stirred;       /* this round did something other than repeat a poll */
@@ -159,6 +160,12 @@ void sim_blame(const Thread *thread, SimStatus status, const char *format, ...) 
 _Noreturn void sim_fault(Thread *thread, SimStatus status, const char *format, ...) PRINTF_LIKE(3, 4);
 /* " at FILE:LINE:COL", or nothing. */
 const char *sim_where(Launch *launch, const Site *site);
+
+/* The trace of memory accesses (trace.c) */
+
+bool sim_open_trace(Launch *launch);
+void sim_close_trace(Launch *launch);
+void sim_trace(const Thread *thread, const char *what, bool is_shared, uint64_t address, uint32_t size);
 
 /* Fibers (fiber.c) */
 

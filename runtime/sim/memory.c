@@ -116,6 +116,9 @@ Place sim_locate(Thread *thread, Space space, uint64_t address, uint32_t size, u
         sim_fault(thread, SIM_MISALIGNED,
                   "misaligned %s of %u bytes: its %s address is %" PRIu64 " past a multiple of %u", what,
                   size, place.program ? "shared" : "global", address & (alignment - 1), alignment);
+    if (thread->cluster->launch->trace && (place.program || !is_local(thread, address, size)))
+        sim_trace(thread, what, place.program,
+                  place.program ? (uint64_t)(place.bytes - place.program->shared) : address, size);
     return place;
 }
 
