@@ -1,8 +1,9 @@
 """Every test runs with the compiler's self-checks on, and with a cache of the test run's own.
 
-The fixtures are the command, the mock GPUs of runtime/mock_*.c, and the product as a user unpacks it.
+The fixtures are the command, the mock GPUs of runtime/mock_*.c, a browser, and the unpacked product.
 """
 
+import shutil
 import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
@@ -86,6 +87,41 @@ def gpu(mock_library, tmp_path):
 @pytest.fixture
 def amd_gpu(mock_hip_library, tmp_path):
     return MockGpu(mock_hip_library, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium")
+    assert chromium, "chromium is not on the PATH; `make test` installs it"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens an HTML file offline, and gives Playwright's page: `open_page(path, color_scheme="dark")`.
+
+    The test fails if a page reports an error, opens a dialog or asks for any other file.
+    """
+    problems, pages = [], []
+
+    def open_file(path, **options):
+        address = Path(path).resolve().as_uri()
+        page = browser.new_page(**{"offline": True, "viewport": {"width": 1440, "height": 900}} | options)
+        pages.append(page)
+        page.on("pageerror", lambda error: problems.append(error.stack))
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url != address and problems.append(request.url))
+        page.goto(address)
+        return page
+
+    yield open_file
+    for page in pages:
+        page.close()
+    assert problems == []
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@
 # Installs what is missing on Debian 12, and says what it installs.
 #   setup.sh build        the compiler's build needs
 #   setup.sh demo         also NumPy, for the system's Python
-#   setup.sh test VENV    also the linters, and a Python environment in the folder VENV
+#   setup.sh test VENV    also the linters, a browser, and a Python environment in the folder VENV
 set -euo pipefail
 
 packages=(
@@ -12,7 +12,7 @@ packages=(
 case "${1:-}" in
 build) ;;
 demo) packages+=(python3-numpy) ;;
-test) packages+=(clang-format-22 clang-tidy-22 libclang-common-22-dev pkg-config python3-venv) ;;
+test) packages+=(chromium clang-format-22 clang-tidy-22 fonts-dejavu-core libclang-common-22-dev pkg-config python3-venv) ;;
 *)
     echo "usage: $0 build | demo | test VENV" >&2
     exit 2
