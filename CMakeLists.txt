@@ -23,6 +23,26 @@ function(tcc_component name)
     add_library(tcc_${name} OBJECT ${sources} ${ARGN})
 endfunction()
 
+# A wheel is the Python package, with the library and the command inside it.
+if(SKBUILD)
+    set(TCC_PYTHON_FOLDER tcc_kernel)
+else()
+    set(TCC_PYTHON_FOLDER python/tcc_kernel)
+endif()
+
+# Puts files of the folder `from` into the folder `to` of the Python package, in the build and when installed.
+function(tcc_python_files target from to)
+    foreach(file IN LISTS ARGN)
+        set(copy ${PROJECT_BINARY_DIR}/python/tcc_kernel/${to}/${file})
+        add_custom_command(OUTPUT ${copy} COMMAND ${CMAKE_COMMAND} -E copy ${from}/${file} ${copy}
+            DEPENDS ${from}/${file})
+        list(APPEND copies ${copy})
+        cmake_path(GET file PARENT_PATH folder)
+        install(FILES ${from}/${file} DESTINATION ${TCC_PYTHON_FOLDER}/${to}/${folder})
+    endforeach()
+    add_custom_target(${target} ALL DEPENDS ${copies})
+endfunction()
+
 add_subdirectory(ir)
 add_subdirectory(frontend)
 add_subdirectory(lowering)

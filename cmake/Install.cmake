@@ -4,16 +4,11 @@ include(CMakePackageConfigHelpers)
 set(package_folder lib/cmake/tcc-kernel)
 set(doc_folder share/doc/tcc-kernel)
 
-# A wheel is the Python package, with the library and the command inside it.
 if(SKBUILD)
-    set(python_folder tcc_kernel)
-    set(doc_folder tcc_kernel/doc)
-else()
-    set(python_folder python/tcc_kernel)
+    set(doc_folder ${TCC_PYTHON_FOLDER}/doc)
 endif()
 
-install(TARGETS tcc_python LIBRARY DESTINATION ${python_folder})
-install(DIRECTORY runtime/python/tcc_kernel/ DESTINATION ${python_folder} PATTERN __pycache__ EXCLUDE)
+install(TARGETS tcc_python LIBRARY DESTINATION ${TCC_PYTHON_FOLDER})
 
 # The notices of what is linked in statically, as Debian ships them.
 foreach(package IN ITEMS libboost-context1.81-dev libjson-c-dev libmd-dev libmlir-22-dev libstdc++6
@@ -24,9 +19,9 @@ endforeach()
 
 if(SKBUILD)
     install(TARGETS tcc_kernel tcc-kernel
-        RUNTIME DESTINATION ${python_folder}/bin
-        LIBRARY DESTINATION ${python_folder}/lib
-        PUBLIC_HEADER DESTINATION ${python_folder}/include)
+        RUNTIME DESTINATION ${TCC_PYTHON_FOLDER}/bin
+        LIBRARY DESTINATION ${TCC_PYTHON_FOLDER}/lib
+        PUBLIC_HEADER DESTINATION ${TCC_PYTHON_FOLDER}/include)
     return()
 endif()
 

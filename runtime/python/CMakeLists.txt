@@ -18,10 +18,4 @@ set_target_properties(tcc_python PROPERTIES
 
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tcc_kernel
     tcc_kernel/*.py tcc_kernel/*.pyi tcc_kernel/py.typed tcc_kernel/*.egg-info)
-foreach(file IN LISTS files)
-    add_custom_command(OUTPUT ${package_folder}/${file}
-        COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/tcc_kernel/${file} ${package_folder}/${file}
-        DEPENDS tcc_kernel/${file})
-endforeach()
-list(TRANSFORM files PREPEND ${package_folder}/)
-add_custom_target(tcc_python_files ALL DEPENDS ${files})
+tcc_python_files(tcc_python_files ${CMAKE_CURRENT_SOURCE_DIR}/tcc_kernel . ${files})

@@ -1,0 +1,1 @@
+"""What the judge does in C. Each module is one file here."""
