@@ -1,0 +1,95 @@
+/* A stored run in memory. Its text is valid UTF-8, but otherwise as its author wrote it. A number that is not
+ * known is NAN. */
+#pragma once
+
+#include "runtime/internal.h"
+
+/* What is measured of a case, and averaged over cases and then operators. */
+typedef enum Figure {
+    FIGURE_SPEEDUP,
+    FIGURE_SPEEDUP_MEDIUM,
+    FIGURE_SPEEDUP_LARGE,
+    FIGURE_ROOFLINE,
+    FIGURE_BASELINE_ROOFLINE,
+    FIGURE_DEVICE,
+    FIGURE_BASELINE_DEVICE,
+    FIGURE_HOST,
+    FIGURE_BASELINE_HOST,
+    FIGURE_COUNT
+} Figure;
+
+typedef struct Rate {
+    const char *precision;
+    double flops_per_second;
+} Rate;
+
+typedef struct Ceilings {
+    double bytes_per_second;
+    VEC(Rate) rates;
+} Ceilings;
+
+typedef struct Times {
+    double device, host, spread;
+} Times;
+
+typedef struct StoredCase {
+    const char *name, *size, *detail, *precision;
+    double error;
+    bool passes_public, is_timed;
+    double flops, bytes;
+    Times baseline, candidate;
+    double figures[FIGURE_COUNT]; /* known only if the result is correct */
+} StoredCase;
+
+typedef struct StoredResult {
+    int sample;
+    const char *verdict, *candidate, *sha256, *source, *message, *failed_case, *device, *model;
+    bool is_correct, has_compiled, passes_public;
+    const Ceilings *ceilings; /* of the card that timed it, or NULL */
+    VEC(const char *) notes;
+    VEC(StoredCase) cases;
+    double figures[FIGURE_COUNT];
+} StoredResult;
+
+typedef struct StoredOperator {
+    const char *name, *suite, *family, *baseline;
+    bool is_view, baseline_is_library;
+    VEC(StoredResult) results;   /* in the order of samples */
+    const StoredResult *counted; /* the one that stands for the operator; NULL if there is none */
+} StoredOperator;
+
+typedef struct Version {
+    const char *name, *number;
+} Version;
+
+typedef struct StoredRun {
+    const char *name; /* tells it from the report's other runs */
+    VEC(const char *) folders;
+    const char *tool, *started, *suite, *label, *compiler, *device, *model;
+    const char *generator; /* its JSON, or NULL */
+    VEC(Version) versions;
+    double seconds;
+    int max_cases;
+    bool is_timed, is_finished, has_rounds;
+    int shard_count; /* 0 unless it was split */
+    VEC(int) shards;
+    Ceilings *ceilings; /* NULL if they were not measured */
+    VEC(StoredOperator) operators;
+    int repeated_results, stray_results; /* left out: met before, or of an operator that was not asked for */
+} StoredRun;
+
+typedef VEC(StoredRun *) StoredRuns;
+
+tcc_status *run_load(Arena *arena, const char *folder, StoredRun *out_run);
+
+/* Replaces the shards of each run with the whole. */
+tcc_status *runs_merge_shards(Arena *arena, StoredRuns *runs);
+
+/* NULL if there is none. */
+StoredOperator *run_find_operator(const StoredRun *run, const char *name);
+const StoredResult *operator_find_sample(const StoredOperator *operator, int sample);
+/* A sample that is there already stays. */
+void run_add_result(Arena *arena, StoredRun *run, StoredOperator *operator, const StoredResult * result);
+
+/* Either may be NULL. */
+bool is_same_text(const char *first, const char *second);
