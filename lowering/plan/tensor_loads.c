@@ -138,9 +138,11 @@ static void build_producer(Planner *p, const Ring *ring) {
     IrBuilder b = ir_before(p->ir, ring->streams.items[ring->streams.count - 1].load);
     MlirOperation stage = ring_stage(&b, OP_RING_ACQUIRE, ring->value, &ring->streams);
     ir_set_int_attr(stage, "expected_bytes", bytes);
-    for (int i = 0; i < ring->streams.count; i++)
+    for (int i = 0; i < ring->streams.count; i++) {
+        b.location = mlirOperationGetLocation(ring->streams.items[i].load);
         box_emit(&b, OP_TENSOR_LOAD, (MlirValue[]){ring->value, ir_result(stage, i)}, 2,
                  ring->boxes.items[i]);
+    }
     ir_emit_effect(&b, OP_RING_COMMIT, 1, &ring->value);
 }
 
