@@ -21,13 +21,18 @@ static bool compare_ints(IntPredicate predicate, int64_t x, int64_t y, uint64_t 
     return answers[predicate];
 }
 
-/* Fails where the answer is the GPU's to give: division by zero or by -1, and shifts past the width. */
-static bool compute_ints(MlirOperation op, int64_t x, int64_t y, uint64_t *out) {
-    int bits = scalar_bits(ir_scalar(ir_operand(op, 0)));
+IntOp ir_int_op(MlirOperation op) {
+    Opcode opcode = ir_opcode(op);
+    return (IntOp){opcode, scalar_bits(ir_scalar(ir_operand(op, 0))),
+                   opcode == OP_CMPI ? ir_int_attr(op, "predicate") : CMP_EQ};
+}
+
+bool ir_compute_ints(IntOp op, int64_t x, int64_t y, uint64_t *out) {
+    int bits = op.bits;
     uint64_t ux = zero_extend(x, bits), uy = zero_extend(y, bits);
     x = sign_extend(x, bits);
     y = sign_extend(y, bits);
-    Opcode opcode = ir_opcode(op);
+    Opcode opcode = op.opcode;
     if (opcode >= OP_DIVSI && opcode <= OP_REMUI && (y == 0 || y == -1))
         return false;
     if (opcode >= OP_SHLI && opcode <= OP_SHRUI && uy >= (uint64_t)bits)
@@ -50,7 +55,7 @@ static bool compute_ints(MlirOperation op, int64_t x, int64_t y, uint64_t *out) 
     case OP_MINUI: *out = MIN(ux, uy); break;
     case OP_MAXSI: *out = MAX(x, y); break;
     case OP_MAXUI: *out = MAX(ux, uy); break;
-    case OP_CMPI: *out = compare_ints(ir_int_attr(op, "predicate"), x, y, ux, uy); break;
+    case OP_CMPI: *out = compare_ints(op.predicate, x, y, ux, uy); break;
     case OP_EXTSI: *out = x; break;
     case OP_EXTUI:
     case OP_TRUNCI: *out = ux; break;
@@ -66,7 +71,7 @@ static MlirValue fold_int_constants(IrBuilder *b, MlirOperation op) {
     if (!ir_match_int(ir_operand(op, 0), &x) ||
         (ir_operand_count(op) > 1 && !ir_match_int(ir_operand(op, 1), &y)))
         return NO_VALUE;
-    if (compute_ints(op, x, y, &result))
+    if (ir_compute_ints(ir_int_op(op), x, y, &result))
         return ir_int(b, type, (int64_t)result);
     bool converts = ir_opcode(op) == OP_SITOFP || ir_opcode(op) == OP_UITOFP;
     if (converts && (x == 0 || (x > 0 && x <= INT32_MAX && ir_scalar(ir_operand(op, 0)) != SCALAR_I1)))

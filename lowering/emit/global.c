@@ -6,8 +6,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { SMALLEST_ASYNC_BYTES = 4 };
-
 /* Walks the vectors that a thread holds of an access. */
 typedef struct Vectors {
     Emitter *emitter;
@@ -23,14 +21,11 @@ typedef struct Vectors {
     int registers[CHUNK_BYTES]; /* those of the current vector */
 } Vectors;
 
-/* A ragged access keeps its width where the mask may cut a vector. Buffer instructions are issued whatever
- * the mask, so for them that would only add one, unless the mask is a bound. */
-static Vectors walk(Emitter *e, MlirOperation op, bool ragged) {
+static Vectors walk(Emitter *e, MlirOperation op) {
     Access access = access_of(op);
     MlirValue mask = access_mask(op);
     Vectors v = {e, op, emit_layout(e, access_pointer(op)), access.first, .number = -1};
-    bool keeps_width = ragged && (!access_near_sum(op).ptr || access_buffer_bound(op).ptr);
-    v.width = layout_run(v.layout, access.first, keeps_width ? access.vector : access.mask_run);
+    v.width = access_width(e->ir, op, v.layout);
     v.mask_run = MIN(v.width, access.mask_run);
     v.same_mask = (Bits)ir_int_attr(op, "same_mask");
     v.owners_only = ir_has_trait(op, TRAIT_WRITES | TRAIT_ACTS);
@@ -175,7 +170,7 @@ static void define_result(Emitter *e, MlirOperation op, LLVMValueRef *results) {
 }
 
 void emit_load(Emitter *e, MlirOperation op) {
-    Vectors v = walk(e, op, true);
+    Vectors v = walk(e, op);
     MlirValue other = ir_operand(op, 2);
     LLVMValueRef *results = emit_array(e, v.layout->count), elements[CHUNK_BYTES];
     Bits repeats = access_of(op).repeats & ~(v.first * (v.width - 1));
@@ -196,7 +191,7 @@ void emit_load(Emitter *e, MlirOperation op) {
 
 void emit_store(Emitter *e, MlirOperation op) {
     LLVMValueRef elements[CHUNK_BYTES];
-    for (Vectors v = walk(e, op, true); next_vector(&v);) {
+    for (Vectors v = walk(e, op); next_vector(&v);) {
         gather_registers(&v, emit_values(e, ir_operand(op, 1)), elements);
         move_vector(&v, elements);
     }
@@ -211,7 +206,7 @@ static void fence_owners(const Vectors *v) {
 }
 
 void emit_atomic(Emitter *e, MlirOperation op) {
-    Vectors v = walk(e, op, false);
+    Vectors v = walk(e, op);
     LLVMValueRef *results = emit_array(e, v.layout->count), elements[CHUNK_BYTES];
     if (access_releases(op))
         fence_owners(&v);
@@ -231,11 +226,9 @@ void emit_tile_copy(Emitter *e, MlirOperation op) {
     const Code *code = &e->code;
     MlirValue tile = ir_operand(op, 0);
     const SharedMap *map = &tile_of(e->ir, tile)->map;
-    Vectors v = walk(e, op, false);
+    Vectors v = walk(e, op);
     SharedView view = shared_view(
         e, v.layout, &(SharedViewSpec){emit_scalar(e, tile), map, emit_type(e, tile), .vectors_only = true});
-    while (v.width > 1 && (v.width > 1 << view.access.group.count || view.access.group.images[0] != v.first))
-        v.mask_run = v.width /= 2;
     v.owners_only = false;
     bool async = v.width * map->element_bytes >= SMALLEST_ASYNC_BYTES;
     /* Without asynchronous copies, every load goes before the first store, so that they are in flight

@@ -109,7 +109,6 @@ Partial partial_shuffle(const Combiner *c, Partial partial, LLVMValueRef lane, b
     return result;
 }
 
-/* A partial's slot has the step's bits lowest, so that one thread reads a vector of them. */
 static LLVMValueRef slot_address(const Combiner *c, const Step *step, int operand, Bits index,
                                  Bits thread_bits) {
     const Emitter *e = c->emitter;
@@ -117,10 +116,7 @@ static LLVMValueRef slot_address(const Combiner *c, const Step *step, int operan
         offset = (int)ir_int_attr(c->op, "offset") + step->offset;
     for (int i = 0; i < operand; i++)
         offset += steps_array_bytes(c->op, i, step->slots);
-    Linear slot = {0};
-    EACH_BIT(bit, index_all_bits(&c->layout->shape))
-        linear_push(&slot, bits_extract(bit, step->bits) | bits_extract(bit, step->remaining)
-                                                               << bits_count(step->bits));
+    Linear slot = steps_slots(c->layout, step);
     Linear threads = c->layout->threads;
     for (int i = 0; i < threads.count; i++)
         threads.images[i] = linear_apply(&slot, threads.images[i] & thread_bits) * bytes;

@@ -3,13 +3,8 @@
 #include <sys/param.h>
 
 SharedView shared_view(Emitter *e, const Layout *layout, const SharedViewSpec *spec) {
-    bool matrices = !spec->vectors_only &&
-                    (e->code.target->features & (spec->writes ? FEATURE_STORE_MATRIX : FEATURE_LOAD_MATRIX));
-    /* Every lane takes part in a matrix instruction, so none may hold padding that there is no room for, nor
-     * store a copy. */
-    if ((spec->writes && (layout_copy_bits(layout) & ((1U << layout->lane_bits) - 1))) ||
-        (!spec->padded && !index_is_valid(&layout->shape, index_all_bits(&layout->shape))))
-        matrices = false;
+    bool matrices =
+        !spec->vectors_only && shared_allows_matrices(e->code.target, layout, spec->writes, spec->padded);
     SharedView view = {e,
                        layout,
                        *spec->map,

@@ -103,6 +103,17 @@ const Layout *access_best_layout(Ir *ir, MlirOperation op, ThreadBits threads) {
     return layout_blocked(ir, &shape, threads, access.first, vector);
 }
 
+int access_width(const Ir *ir, MlirOperation op, const Layout *layout) {
+    Access access = access_of(op);
+    bool keeps_width = (ir_opcode(op) == OP_LOAD || ir_opcode(op) == OP_STORE) &&
+                       (!access_near_sum(op).ptr || access_buffer_bound(op).ptr);
+    int width = layout_run(layout, access.first, keeps_width ? access.vector : access.mask_run);
+    if (ir_opcode(op) != OP_TILE_COPY)
+        return width;
+    Linear in_tile = shared_access(layout, &tile_of(ir, ir_operand(op, 0))->map, false, NULL).group;
+    return in_tile.images[0] == access.first ? MIN(width, 1 << in_tile.count) : 1;
+}
+
 int64_t access_cost(MlirOperation op, const Layout *layout) {
     Access access = access_of(op);
     /* A run that is known to be short, as in `i % n`, mostly goes on along its axis. */

@@ -3,6 +3,8 @@
 
 #include "lowering/layout/layout.h"
 
+enum { SMALLEST_ASYNC_BYTES = 4 };
+
 /* Lengths count elements, along the index bits from `first` up. */
 typedef struct Access {
     Bits first;
@@ -35,6 +37,10 @@ void access_record(MlirOperation op, const Access *access);
 /* The layout that makes the access as wide and as coalesced as it can be. A load with {patches} is on
  * its way into a tile whose other axis is contiguous. */
 const Layout *access_best_layout(Ir *ir, MlirOperation op, ThreadBits threads);
+/* The elements in each instruction. A load or a store keeps its width where the mask may cut a vector, and
+ * moves such a vector in parts. Buffer instructions are issued whatever the mask, so for them that would only
+ * add one, unless the mask is a bound. */
+int access_width(const Ir *ir, MlirOperation op, const Layout *layout);
 /* Roughly, the cache lines that a warp touches, counted once for each instruction. */
 int64_t access_cost(MlirOperation op, const Layout *layout);
 /* Whether one thread accesses memory for all that hold copies, and must hand them the result. */

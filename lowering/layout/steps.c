@@ -23,6 +23,14 @@ int steps_array_bytes(MlirOperation op, int operand, int slots) {
     return round_up(slots * scalar_bytes(ir_scalar(ir_operand(op, operand))), CHUNK_BYTES);
 }
 
+Linear steps_slots(const Layout *layout, const Step *step) {
+    Linear slots = {0};
+    EACH_BIT(bit, index_all_bits(&layout->shape))
+        linear_push(&slots, bits_extract(bit, step->bits) | bits_extract(bit, step->remaining)
+                                                                << bits_count(step->bits));
+    return slots;
+}
+
 /* A reduction may take the bits in any order, so it has at most one step of each kind. */
 static void plan_reduction(const Layout *layout, Bits axis, Steps *plan) {
     Bits sets[] = {layout->registers, layout_lane_reach(layout), layout_warp_reach(layout)};

@@ -22,6 +22,9 @@ typedef struct Steps {
 
 /* The bytes of scratch that each of the op's operands takes for `slots` partial results. */
 int steps_array_bytes(MlirOperation op, int operand, int slots);
+/* From an index to its slot in the scratch of a step over warps. The step's bits are lowest, so that one
+ * thread reads a vector of them. */
+Linear steps_slots(const Layout *layout, const Step *step);
 Steps steps_plan(const Layout *layout, MlirOperation op);
 /* If the region of a reduction or a scan is just one op that commutes, that op; else OP_NONE. */
 Opcode combiner_opcode(MlirOperation op);

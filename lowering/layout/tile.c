@@ -153,6 +153,12 @@ static bool pairs_up(const Layout *layout, Bits bit) {
     return layout->shape.extents[axis] % (2 * index_coordinate(&layout->shape, bit, axis)) == 0;
 }
 
+bool shared_allows_matrices(const Target *target, const Layout *layout, bool writes, bool padded) {
+    bool stores_copies = writes && (layout_copy_bits(layout) & ((1U << layout->lane_bits) - 1));
+    return (target->features & (writes ? FEATURE_STORE_MATRIX : FEATURE_LOAD_MATRIX)) && !stores_copies &&
+           (padded || index_is_valid(&layout->shape, index_all_bits(&layout->shape)));
+}
+
 SharedAccess shared_access(const Layout *layout, const SharedMap *map, bool allow_matrices,
                            const Linear *order) {
     SharedAccess access = {.address = layout->threads};

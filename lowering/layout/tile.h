@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lowering/layout/layout.h"
+#include "lowering/target.h"
 
 /* An element's byte offset is the XOR of `swizzled` over the bits of its index, plus the sum of `added`. */
 typedef struct SharedMap {
@@ -61,6 +62,9 @@ typedef struct SharedAccess {
     Linear address; /* from a thread's id to the index whose address it gives */
 } SharedAccess;
 
+/* Every lane takes part in a matrix instruction, so none may store a copy, nor hold padding unless the memory
+ * is `padded` to have room for it. */
+bool shared_allows_matrices(const Target *target, const Layout *layout, bool writes, bool padded);
 /* `order` lists register bits that had best be moved together, and may be NULL. */
 SharedAccess shared_access(const Layout *layout, const SharedMap *map, bool allow_matrices,
                            const Linear *order);
