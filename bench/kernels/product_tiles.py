@@ -1,0 +1,83 @@
+"""Chooses a matrix product's tile, and how many programs share one tile's sum, by estimating their times."""
+
+import functools
+from typing import NamedTuple
+
+import triton
+
+MULTIPROCESSORS = 132
+SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
+LAUNCH_SECONDS = 2.5e-6
+TILE_SECONDS = 0.5e-6  # to start a program and store its result
+BYTES_PER_SECOND = 2.5e12
+
+
+class Tile(NamedTuple):
+    m: int
+    n: int
+    k: int
+    warps: int
+    stages: int
+    teraflops: float  # of an H100 that is full of these
+    precision: str | None = None
+
+
+class Plan(NamedTuple):
+    tile: Tile
+    splits: int = 1  # of K
+    packs: bool = False  # the operands are first copied into the form that is read fastest
+
+
+# By the size of an element.
+TILES = {
+    2: (
+        Tile(128, 256, 64, 8, 3, 760),
+        Tile(128, 128, 64, 8, 4, 600),
+        Tile(64, 128, 64, 4, 4, 430),
+        Tile(64, 64, 128, 4, 4, 300),
+        Tile(64, 32, 128, 4, 4, 190),
+        Tile(64, 16, 128, 4, 4, 110),
+    ),
+    4: (
+        Tile(128, 128, 32, 8, 3, 70, "tf32x3"),
+        Tile(64, 64, 32, 4, 3, 50, "tf32x3"),
+        Tile(32, 32, 64, 4, 3, 25, "tf32x3"),
+        Tile(32, 16, 64, 4, 3, 16, "tf32x3"),
+    ),
+    8: (
+        Tile(128, 128, 16, 8, 3, 50),
+        Tile(64, 64, 16, 4, 4, 45),
+        Tile(32, 32, 32, 4, 3, 30),
+        Tile(16, 16, 64, 4, 3, 15),
+    ),
+}
+SPLIT_FP32_TILES = (Tile(128, 128, 32, 8, 3, 150), Tile(64, 128, 32, 4, 4, 100), Tile(64, 64, 32, 4, 4, 75))
+COLUMN_TILES = (Tile(32, 1, 128, 4, 1, 1.5), Tile(8, 1, 512, 4, 1, 1.4))
+
+
+def is_worth_packing(itemsize: int, batch: int, m: int, n: int, k: int) -> bool:
+    """A copy pays if each element is used often. Split fp32 also needs a sum this long to hide its error."""
+    return itemsize < 8 and min(m, n, k) >= 256 and m * n >= 256 * (m + n) and batch * m * n * k >= 1 << 29
+
+
+def estimate_seconds(plan: Plan, batch: int, m: int, n: int, k: int) -> float:
+    tile, splits = plan.tile, plan.splits
+    waves = triton.cdiv(batch * triton.cdiv(m, tile.m) * triton.cdiv(n, tile.n) * splits, MULTIPROCESSORS)
+    flops = 2 * tile.m * tile.n * tile.k * triton.cdiv(k, tile.k * splits)
+    seconds = waves * (flops * MULTIPROCESSORS / (tile.teraflops * 1e12) + TILE_SECONDS)
+    if splits > 1:
+        seconds += LAUNCH_SECONDS + 8 * splits * batch * m * n / BYTES_PER_SECOND
+    return float(seconds)
+
+
+@functools.lru_cache(maxsize=1024)
+def choose_plan(itemsize: int, batch: int, m: int, n: int, k: int, packs: bool) -> Plan:
+    tiles = COLUMN_TILES if n == 1 else SPLIT_FP32_TILES if packs and itemsize == 4 else TILES[itemsize]
+    depth = max(16, triton.next_power_of_2(k))
+    plans = (
+        Plan(tile._replace(k=min(tile.k, depth)), splits, packs)
+        for tile in tiles
+        for splits in SPLITS
+        if splits == 1 or (splits * tile.k <= k and batch * m * n < MULTIPROCESSORS * tile.m * tile.n)
+    )
+    return min(plans, key=lambda plan: estimate_seconds(plan, batch, m, n, k))
