@@ -105,6 +105,29 @@ static int append_character(Text *out, const Source *source, uint32_t *offset) {
     return utf8proc_charwidth(code);
 }
 
+const char *diag_printable(Arena *arena, const char *text) {
+    Source source = {.text = text, .length = strlen(text)};
+    Text out = {.arena = arena};
+    text_append(&out, "", 0);
+    for (uint32_t offset = 0; offset < source.length;)
+        append_character(&out, &source, &offset);
+    return out.chars;
+}
+
+const char *diag_line_text(Arena *arena, Span span) {
+    const Source *source = span.source;
+    int index = line_index(source, span.begin);
+    uint32_t begin = source->lines.items[index], end = line_end(source, index);
+    begin += strspn(source->text + begin, " \t");
+    while (end > begin && strchr(" \t\\", source->text[end - 1]))
+        end--;
+    bool is_long = end - begin > CONTEXT_BYTES;
+    for (end = is_long ? begin + CONTEXT_BYTES : end; !starts_character(source->text[end]);)
+        end--;
+    return diag_printable(arena, arena_printf(arena, "%.*s%s", (int)(end - begin), source->text + begin,
+                                              is_long ? " ..." : ""));
+}
+
 static void render_excerpt(Text *out, Span span) {
     const Source *source = span.source;
     int index = line_index(source, span.begin);

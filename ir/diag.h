@@ -55,5 +55,10 @@ bool diag_error(Diags *diags, Span span, const char *format, ...) PRINTF_LIKE(3,
 void diag_warning(Diags *diags, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 void diag_note(Diags *diags, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* Text that is safe to show in a terminal: `text` itself, or the line that a span starts on, without its
+ * indentation. */
+const char *diag_printable(Arena *arena, const char *text);
+const char *diag_line_text(Arena *arena, Span span);
+
 /* Each diagnostic as `FILE:LINE:COL: error: ...`, its source line and a caret. Empty if there is none. */
 const char *diag_render(const Diags *diags);

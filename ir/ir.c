@@ -74,10 +74,18 @@ MlirLocation ir_location(const Ir *ir, Span span) {
                                       position.column);
 }
 
+MlirLocation ir_unnamed_location(MlirLocation location) {
+    MlirLocation inner = location;
+    if (mlirLocationIsAFused(location))
+        mlirLocationFusedGetLocations(location, &inner);
+    return inner;
+}
+
 typedef VEC(Span) Spans;
 
 /* Innermost first, and only in the user's own code. */
 static void collect_frames(const Ir *ir, MlirLocation location, Spans *frames) {
+    location = ir_unnamed_location(location);
     if (mlirLocationIsACallSite(location)) {
         collect_frames(ir, mlirLocationCallSiteGetCallee(location), frames);
         collect_frames(ir, mlirLocationCallSiteGetCaller(location), frames);

@@ -38,6 +38,8 @@ const IrParam *ir_param_of(const Ir *ir, MlirValue value);
 
 /* Code inlined from a call has `mlirLocationCallSiteGet(own location, location of the call)`. */
 MlirLocation ir_location(const Ir *ir, Span span);
+/* Without what ir_name_value added. */
+MlirLocation ir_unnamed_location(MlirLocation location);
 /* The innermost place in the user's own code. */
 Span ir_location_span(const Ir *ir, MlirLocation location);
 /* These report at an op's source line, with the chain of inlined calls. ir_error returns false. */

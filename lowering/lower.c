@@ -51,7 +51,7 @@ static const Pass passes[] = {
 
 static bool finish_pass(Ir *ir, const LowerOptions *options, const char *name, bool verify) {
     if (options->after_pass)
-        options->after_pass(options->after_pass_context, name, ir);
+        options->after_pass(options->after_pass_context, name);
     return !verify || ir_verify(ir, name);
 }
 

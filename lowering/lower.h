@@ -19,8 +19,8 @@ typedef struct LowerOptions {
     bool line_info;   /* LLVM instructions carry their source lines */
     bool check_facts; /* the kernel asserts every fact that the address analysis inferred */
     bool verify_each; /* verify the IR after every pass, not only after the last */
-    const char *libdevice_path;                                        /* NULL if it was not found */
-    void (*after_pass)(void *context, const char *pass, const Ir *ir); /* optional */
+    const char *libdevice_path;                          /* NULL if it was not found */
+    void (*after_pass)(void *context, const char *pass); /* optional */
     void *after_pass_context;
 } LowerOptions;
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "frontend/frontend.h"
+#include "ir/listing.h"
 #include "lowering/launch_plan.h"
 #include "lowering/target.h"
 #include "runtime/files.h"
@@ -109,11 +110,12 @@ typedef struct Variant {
     const char *warnings;
 } Variant;
 
-typedef enum Stage { STAGE_BLOCK, STAGE_LAYOUT, STAGE_LLVM, STAGE_ASSEMBLY } Stage;
+typedef enum Stage { STAGE_BLOCK, STAGE_LAYOUT, STAGE_SIMT, STAGE_LLVM, STAGE_ASSEMBLY } Stage;
 
-/* Has each pass write its result into a folder, whenever the kernel is lowered. Before the kernel is shared.
- */
-void tcc_kernel_set_dump_dir(tcc_kernel *kernel, const char *directory);
+/* Before the kernel is shared. Has each pass write its result into a folder, unless that is NULL, whenever
+ * the kernel is lowered. `is_generic` has the IR printed, there and by tcc_kernel_print, in MLIR's own
+ * syntax. */
+void tcc_kernel_set_dumps(tcc_kernel *kernel, const char *directory, bool is_generic);
 /* Assembly and its plan, put into `arena`. The general variant relies on no guard. */
 tcc_status *tcc_kernel_variant(const tcc_kernel *kernel, bool is_general, Arena *arena,
                                const Variant **out_variant);
@@ -126,6 +128,8 @@ int tcc_kernel_parameter_divisibility(const tcc_kernel *kernel, int index);
 /* Lowers as far as `stage`. The text and the warnings are put into `arena`. */
 tcc_status *tcc_kernel_print(const tcc_kernel *kernel, Stage stage, Arena *arena, const char **out_text,
                              const char **out_warnings);
+/* The same for a stage up to STAGE_SIMT, as lines that know where in the source they came from. */
+tcc_status *tcc_kernel_list(const tcc_kernel *kernel, Stage stage, Arena *arena, Listing *out_listing);
 
 /* The one that tcc_load made. On the simulator, its image is LLVM bitcode. */
 const Variant *tcc_function_variant(const tcc_function *function);

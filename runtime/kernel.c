@@ -127,7 +127,8 @@ tcc_status *tcc_source_translate(tcc_source *source, const tcc_compile_options *
     return built ? NULL : status_from_diags(TCC_COMPILE_ERROR, &source->diags);
 }
 
-void tcc_kernel_set_dump_dir(tcc_kernel *kernel, const char *directory) {
+void tcc_kernel_set_dumps(tcc_kernel *kernel, const char *directory, bool is_generic) {
+    kernel->prints_generic_ir = is_generic;
     kernel->dump_directory = directory ? copy_string(&kernel->handle.arena, directory) : NULL;
 }
 

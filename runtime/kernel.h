@@ -28,6 +28,7 @@ struct tcc_kernel {
     LowerOptions options;
     const char *frontend_warnings;
     const char *dump_directory;
+    bool prints_generic_ir;
     const Variant *lowered; /* by tcc_compile */
 };
 

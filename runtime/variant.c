@@ -1,4 +1,5 @@
 /* Lowering a kernel's block IR: as far as one stage, for reading, or all the way to a variant. */
+#include "lowering/print/print.h"
 #include "runtime/cache.h"
 #include "runtime/kernel.h"
 #include "runtime/status.h"
@@ -39,8 +40,21 @@ static void dump(Lowering *lowering, const char *name, const char *extension, co
         diag_warning(&lowering->diags, (Span){0}, "cannot write %s: %s", path, strerror(errno));
 }
 
-static void dump_pass(void *lowering, const char *pass, const Ir *ir) {
-    dump(lowering, pass, "mlir", ir_print(ir));
+static Listing list_stage(Lowering *lowering, Stage stage) {
+    return (void)stage, print_ops(&lowering->ir);
+}
+
+static const char *print_ir(Lowering *lowering, Stage stage) {
+    if (lowering->kernel->prints_generic_ir && stage != STAGE_SIMT)
+        return ir_print(&lowering->ir);
+    Listing listing = list_stage(lowering, stage);
+    return listing_text(&lowering->arena, &listing);
+}
+
+static void dump_pass(void *context, const char *pass) {
+    Lowering *lowering = context;
+    dump(lowering, pass, lowering->kernel->prints_generic_ir ? "mlir" : "ir",
+         print_ir(lowering, STAGE_LAYOUT));
 }
 
 static const char *print_module(Lowering *lowering) {
@@ -128,12 +142,29 @@ tcc_status *tcc_kernel_print(const tcc_kernel *kernel, Stage stage, Arena *arena
     if (run_stages(&lowering, stage)) {
         const char *text = stage == STAGE_ASSEMBLY ? lowering.assembly
                            : stage == STAGE_LLVM   ? print_module(&lowering)
-                                                   : ir_print(&lowering.ir);
+                                                   : print_ir(&lowering, stage);
         *out_text = arena_copy(arena, text, strlen(text));
         *out_warnings = all_warnings(kernel, diag_render(&lowering.diags), arena);
     } else {
         status = status_from_diags(TCC_COMPILE_ERROR, &lowering.diags);
     }
+    lowering_deinitialize(&lowering);
+    return status;
+}
+
+tcc_status *tcc_kernel_list(const tcc_kernel *kernel, Stage stage, Arena *arena, Listing *out_listing) {
+    assert(stage <= STAGE_SIMT);
+    Lowering lowering;
+    lowering_initialize(&lowering, kernel);
+    bool lowered = run_stages(&lowering, stage);
+    Listing listing = lowered ? list_stage(&lowering, stage) : (Listing){0};
+    *out_listing = (Listing){0};
+    VEC_EACH(line, &listing) {
+        line->text = arena_printf(arena, "%s", line->text);
+        line->path = line->path ? arena_printf(arena, "%s", line->path) : NULL;
+        VEC_PUSH(arena, out_listing, *line);
+    }
+    tcc_status *status = lowered ? NULL : status_from_diags(TCC_COMPILE_ERROR, &lowering.diags);
     lowering_deinitialize(&lowering);
     return status;
 }

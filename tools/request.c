@@ -6,6 +6,7 @@
 
 enum {
     KEY_DUMP_DIR = 0x200,
+    KEY_GENERIC,
     KEY_NUM_WARPS,
     KEY_NUM_STAGES,
     KEY_NUM_CTAS,
@@ -26,6 +27,7 @@ static const struct argp_option options[] = {
     {"target", 't', "T", 0, "Such as sm_80; `tcc-kernel info' lists them. Default: the GPU's, else sm_90", 0},
     {"include", 'I', "DIR", 0, "Also look for imported files here", 0},
     {"dump-dir", KEY_DUMP_DIR, "DIR", 0, "Write the code after each pass into this folder", 0},
+    {"generic", KEY_GENERIC, NULL, 0, "Print the IR in MLIR's own syntax, which mlir-opt reads", 0},
     {.doc = "Triton's launch options:", .group = 3},
     {"num-warps", KEY_NUM_WARPS, "N", 0, "Warps in a program, a power of two. Default: 4", 0},
     {"num-stages", KEY_NUM_STAGES, "N", 0, "Depth of a loop's load pipeline. Default: 3", 0},
@@ -59,6 +61,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case 't': compile->target = text; break;
     case 'I': VEC_PUSH(request->arena, &request->include_dirs, text); break;
     case KEY_DUMP_DIR: request->dump_directory = text; break;
+    case KEY_GENERIC: request->is_generic = true; break;
     case KEY_NUM_WARPS: compile->num_warps = (int)command_number(state, "--num-warps", text, 1, 32); break;
     case KEY_NUM_STAGES:
         /* To Triton, 0 and 1 both mean no pipeline. */
@@ -162,6 +165,6 @@ tcc_status *request_translate(Request *request, const Suggestions *suggestions) 
     if (request->dump_directory && !files_make_directory(request->arena, request->dump_directory))
         return tcc_status_create(TCC_UNAVAILABLE, "cannot make the folder %s: %s", request->dump_directory,
                                  strerror(errno));
-    tcc_kernel_set_dump_dir(request->kernel, request->dump_directory);
+    tcc_kernel_set_dumps(request->kernel, request->dump_directory, request->is_generic);
     return NULL;
 }

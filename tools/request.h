@@ -11,6 +11,7 @@ typedef struct Request {
     tcc_compile_options options;
     uint32_t launch_flags;
     const char *dump_directory;
+    bool is_generic;
     StringList assignments, include_dirs;
     tcc_source *source;
     tcc_kernel *kernel;

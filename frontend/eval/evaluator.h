@@ -130,6 +130,8 @@ const char *suggestion_text(Arena *arena, const Suggestion *suggestion);
 const Value *eval_expression(Evaluator *ev, const Ast *node);
 /* Stops early where control has left on every path. */
 void eval_statements(Evaluator *ev, AstList statements);
+/* Has listings call the value by the name of one of the user's variables. */
+void eval_label(Evaluator *ev, const Value *value, const char *name);
 /* Binds a name, or unpacks into several. */
 void eval_assign(Evaluator *ev, const Ast *target, const Value *value);
 /* The items of a tuple, dict or constant range, as a tuple. */

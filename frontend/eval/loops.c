@@ -189,9 +189,12 @@ static bool try_body(Evaluator *ev, Loop *loop) {
     loop->carried.count = 0;
     const Value *count = loop->counter ? carry(ev, loop, loop->counter->lower, false) : NULL;
     loop->variables = flow_copy_variables(ev, loop->initial);
-    for (int slot = 0; slot < ev->frame->routine->locals.count; slot++)
-        if (goes_round(loop, slot))
-            loop->variables[slot].value = carry(ev, loop, loop->initial[slot].value, false);
+    for (int slot = 0; slot < ev->frame->routine->locals.count; slot++) {
+        if (!goes_round(loop, slot))
+            continue;
+        loop->variables[slot].value = carry(ev, loop, loop->initial[slot].value, false);
+        eval_label(ev, loop->variables[slot].value, ev->frame->routine->locals.items[slot]);
+    }
 
     MlirBlock outer = eval_enter_block(ev, loop->body);
     int mark = ev->guards.count;

@@ -1,6 +1,7 @@
 /* Statements, other than branches and loops. */
 #include "frontend/builtins/builtin.h"
 #include "frontend/eval/flow.h"
+#include "ir/names.h"
 
 #include <string.h>
 
@@ -52,11 +53,21 @@ static void set_keyword(Evaluator *ev, const Ast *target, const Value *value) {
     eval_assign(ev, target->subscript.object, value_compound(ev, VALUE_DICT, items.count, items.items));
 }
 
+void eval_label(Evaluator *ev, const Value *value, const char *name) {
+    if (value->kind == VALUE_TENSOR && !ev->frame->routine->in_library)
+        ir_name_value(ev->builder.ir, value->handle, name);
+}
+
+static void bind(Evaluator *ev, const Ast *target, const Value *value) {
+    ev->frame->flow.variables[eval_slot(ev->frame->routine, target->name)] = (Binding){value, target};
+    eval_label(ev, value, target->name);
+}
+
 void eval_assign(Evaluator *ev, const Ast *target, const Value *value) {
     if (!value || !eval_spend(ev, 1))
         return;
     if (target->kind == AST_NAME)
-        ev->frame->flow.variables[eval_slot(ev->frame->routine, target->name)] = (Binding){value, target};
+        bind(ev, target, value);
     else if (target->kind == AST_TUPLE || target->kind == AST_LIST)
         unpack(ev, target, value);
     else if (aggregate_is_being_set(ev, target))

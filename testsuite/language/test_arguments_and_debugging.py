@@ -13,7 +13,9 @@ def write(tmp_path, text):
 
 def test_a_host_descriptor_is_its_base_extents_and_strides(tcc, tmp_path):
     source = write(tmp_path, "def kernel(d):\n    d.store([0, 0], d.load([8, 0]))\n")
-    header = tcc("compile", source, "d=tensordesc<fp16[8,16]>", "--emit", "block").stdout.splitlines()[0]
+    header = tcc(
+        "compile", source, "d=tensordesc<fp16[8,16]>", "--emit=block", "--generic"
+    ).stdout.splitlines()[0]
     assert re.findall(r"%(\w+): ([\w!.<>]+)", header) == [
         ("d", "!tt.ptr<f16>"),
         ("d_shape_0", "i32"),

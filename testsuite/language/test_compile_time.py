@@ -67,7 +67,7 @@ def test_types(tcc, tmp_path):
 def test_form_of_the_ir(tcc, tmp_path, body, present, absent):
     source = tmp_path / "kernel.tk"
     source.write_text(KERNEL + "".join(f"    {line}\n" for line in body.splitlines()))
-    text = tcc("compile", source, "--emit", "block").stdout
+    text = tcc("compile", source, "--emit", "block", "--generic").stdout
     assert present in text
     assert absent not in text
 

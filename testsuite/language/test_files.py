@@ -124,5 +124,5 @@ def make(size):
         tl.store(helper(p), n * scale * B)
 """
     write(tmp_path, {"main.py": text})
-    header = tcc("compile", tmp_path / "main.py", "--emit", "block").stdout.splitlines()[0]
+    header = tcc("compile", tmp_path / "main.py", "--emit", "block", "--generic").stdout.splitlines()[0]
     assert re.match(r"func.func @outer\(%p: !tt.ptr<f32>.*, %n: i32, %scale: f16\)", header)

@@ -29,7 +29,7 @@ def launch(tcc, tmp_path):
             np.save(tmp_path / name, np.ascontiguousarray(value))
             words += ["--save", f"{name}={tmp_path / name}.npy"]
         dumps = tmp_path / "dumps"
-        done = tcc("run", Path(__file__).parent / file, *words, "--dump-dir", dumps)
+        done = tcc("run", Path(__file__).parent / file, *words, "--dump-dir", dumps, "--generic")
         last_dump = max(dumps.glob("[0-9]*-barriers.mlir"), key=lambda path: int(path.name.split("-")[0]))
         return Outcome(
             {name: np.load(tmp_path / f"{name}.npy") for name in arrays},

@@ -136,8 +136,8 @@ def test_stages(tcc, stage, sign):
 def test_dump_dir_holds_every_pass_in_order(tcc, tmp_path):
     ptx = tcc("compile", ADD, "--dump-dir", tmp_path / "new/dumps").stdout
     first, *middle, last = sorted((tmp_path / "new/dumps").iterdir())
-    assert first.name == "00-frontend.mlir"
-    assert {path.suffix for path in middle} == {".mlir", ".ll"}
+    assert first.name == "00-frontend.ir"
+    assert {path.suffix for path in middle} == {".ir", ".ll"}
     assert last.read_text() == ptx
 
 

@@ -160,5 +160,8 @@ PyObject *native_translate(PyObject *module, PyObject *args) {
         adopt(&translation, function, PyTuple_Size(arguments)) && pass_arguments(&translation, arguments) &&
         check_step(&translation, tcc_source_translate(translation.source, &options, &kernel->kernel));
     translation_deinitialize(&translation);
+    /* Programs that read `asm["ttir"]` expect MLIR. */
+    if (translated)
+        tcc_kernel_set_dumps(kernel->kernel, NULL, true);
     return translated ? Py_NewRef(Py_None) : NULL;
 }

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ..runtime.jit import JITFunction
 
 # As Stage in runtime/internal.h.
-_PRINTED_STAGES = {"ttir": 0, "ttgir": 1, "llir": 2}
+_PRINTED_STAGES = {"ttir": 0, "ttgir": 1, "llir": 3}
 _MOST_REGISTERS, _REGISTER_BYTES = 255, 4
 
 
