@@ -85,18 +85,13 @@ tcc_status *tcc_device_synchronize(tcc_device *device, void *stream) {
     return device->kind->synchronize ? device->kind->synchronize(device, stream) : NULL;
 }
 
-static tcc_status *require_gpu(const tcc_device *device) {
+tcc_status *device_require_gpu(const tcc_device *device) {
     return device->gpu ? NULL
                        : tcc_status_create(TCC_UNAVAILABLE, "this needs a GPU, and %s is the simulator",
                                            device->name);
 }
 
-tcc_status *tcc_device_time(tcc_device *device, const Workload *workload, double *out_seconds) {
-    TCC_TRY(require_gpu(device));
-    return device->kind->time(device, workload, out_seconds);
-}
-
 tcc_status *tcc_device_call(tcc_device *device, tcc_status *(*action)(void *context), void *context) {
-    TCC_TRY(require_gpu(device));
+    TCC_TRY(device_require_gpu(device));
     return device->kind->call(device, action, context);
 }

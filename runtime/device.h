@@ -34,7 +34,6 @@ typedef struct DeviceKind {
     tcc_status *(*launch)(tcc_device *device, Program *program, const Launch *launch);
 
     /* Of a GPU only. */
-    tcc_status *(*time)(tcc_device *device, const Workload *workload, double *out_seconds);
     tcc_status *(*call)(tcc_device *device, tcc_status *(*action)(void *context), void *context);
 } DeviceKind;
 
@@ -50,3 +49,5 @@ struct tcc_device {
 /* `detail` is what follows the colon in the device's name, or NULL. */
 tcc_status *gpu_device_open(const char *backend, const char *detail, uint64_t flags, tcc_device **out_device);
 tcc_status *simulated_device_open(const char *detail, uint64_t flags, tcc_device **out_device);
+
+tcc_status *device_require_gpu(const tcc_device *device);

@@ -191,6 +191,17 @@ typedef struct Workload {
 
 /* The median device time of a run that starts with a cold L2 cache. */
 tcc_status *tcc_device_time(tcc_device *device, const Workload *workload, double *out_seconds);
+
+/* Times single runs in the same way. It must be released before its device. */
+typedef struct tcc_timer tcc_timer;
+
+tcc_status *tcc_timer_create(tcc_device *device, tcc_timer **out_timer);
+void tcc_timer_release(tcc_timer *timer);
+/* The device is kept busy for `host_seconds` first, so that a run which is queued in that time has no gaps.
+ */
+tcc_status *tcc_timer_run(tcc_timer *timer, const Workload *workload, double host_seconds,
+                          double *out_seconds);
+
 /* Calls `action` while the device is current, as a vendor's library needs. */
 tcc_status *tcc_device_call(tcc_device *device, tcc_status *(*action)(void *context), void *context);
 

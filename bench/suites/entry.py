@@ -28,7 +28,7 @@ class Overload:
 @dataclass(frozen=True)
 class Case:
     name: str
-    make: Callable[[Draw], Mapping[str, Any]]  # the arguments by name; it must be deterministic
+    make: Callable[[Draw], Mapping[str, Any]]  # the arguments by name; only `extent` may vary their shapes
     size: Size = "small"
     overload: str = "default"
 

@@ -74,4 +74,3 @@ tcc_status *gpu_load(tcc_device *device, const tcc_kernel *kernel, const Variant
                      Program **out_program);
 void gpu_unload(tcc_device *device, Program *program);
 tcc_status *gpu_launch(tcc_device *device, Program *program, const Launch *launch);
-tcc_status *gpu_time(tcc_device *device, const Workload *workload, double *out_seconds);

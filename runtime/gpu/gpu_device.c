@@ -57,7 +57,6 @@ static const DeviceKind gpu_kind = {
     .load = gpu_load,
     .unload = gpu_unload,
     .launch = gpu_launch,
-    .time = gpu_time,
     .call = call,
 };
 

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { WARM_UP_RUNS = 3, TIMED_RUNS = 31 };
+enum { WARM_UP_RUNS = 3, TIMED_RUNS = 31, MOST_RUNS = WARM_UP_RUNS + TIMED_RUNS };
 enum { FLUSH_THREADS = 256, FLUSH_BYTES_PER_PROGRAM = 4096 };
 
 /* The buffer holds zeros, so the store never happens. It keeps the load alive. */
@@ -16,15 +16,16 @@ static const char flush_source[] = "import triton\n"
                                    "    words = buffer + tl.program_id(0) * 512 + tl.arange(0, 512)\n"
                                    "    tl.store(words, 1, mask=tl.load(words) != 0)\n";
 
-typedef struct Timer {
+struct tcc_timer {
     Gpu *gpu;
     tcc_function *flush;
     void *buffer;
     size_t buffer_bytes;
-    void *starts[TIMED_RUNS], *ends[TIMED_RUNS];
-} Timer;
+    double flush_seconds; /* 0 until it is needed */
+    void *starts[MOST_RUNS], *ends[MOST_RUNS];
+};
 
-static tcc_status *load_flush(Timer *timer) {
+static tcc_status *load_flush(tcc_timer *timer) {
     tcc_device *device = &timer->gpu->base;
     tcc_compile_options options = {.size = sizeof options,
                                    .path = "flush_cache.tk",
@@ -40,20 +41,20 @@ static tcc_status *load_flush(Timer *timer) {
     return status;
 }
 
-static tcc_status *timer_initialize(Timer *timer) {
+static tcc_status *timer_initialize(tcc_timer *timer) {
     const Driver *driver = timer->gpu->driver;
     TCC_TRY(load_flush(timer));
     TCC_TRY(tcc_device_allocate(&timer->gpu->base, timer->buffer_bytes, &timer->buffer));
-    for (int i = 0; i < TIMED_RUNS; i++) {
+    for (int i = 0; i < MOST_RUNS; i++) {
         TCC_TRY(DRIVER_CALL(driver, create_event, &timer->starts[i], 0));
         TCC_TRY(DRIVER_CALL(driver, create_event, &timer->ends[i], 0));
     }
     return DRIVER_CALL(driver, fill, timer->buffer, 0, timer->buffer_bytes);
 }
 
-static void timer_deinitialize(Timer *timer) {
+static tcc_status *timer_deinitialize(tcc_timer *timer) {
     const Driver *driver = timer->gpu->driver;
-    for (int i = 0; i < TIMED_RUNS; i++) {
+    for (int i = 0; i < MOST_RUNS; i++) {
         if (timer->starts[i])
             driver->destroy_event(timer->starts[i]);
         if (timer->ends[i])
@@ -61,49 +62,88 @@ static void timer_deinitialize(Timer *timer) {
     }
     tcc_device_free(&timer->gpu->base, timer->buffer);
     tcc_function_release(timer->flush);
+    return NULL;
 }
 
-static tcc_status *queue_run(Timer *timer, const Workload *workload, int slot) {
+tcc_status *tcc_timer_create(tcc_device *device, tcc_timer **out_timer) {
+    TCC_TRY(device_require_gpu(device));
+    Gpu *gpu = (Gpu *)device;
+    tcc_timer *timer = calloc(1, sizeof *timer);
+    if (!timer)
+        return tcc_status_create(TCC_OUT_OF_RESOURCES, "out of memory");
+    *timer = (tcc_timer){.gpu = gpu, .buffer_bytes = gpu->vendor->flush_bytes};
+    while (timer->buffer_bytes < 4 * (size_t)gpu->info.cache_bytes)
+        timer->buffer_bytes *= 2;
+    tcc_status *status = ON_DEVICE(gpu, timer_initialize(timer));
+    if (status)
+        tcc_timer_release(timer);
+    else
+        *out_timer = timer;
+    return status;
+}
+
+void tcc_timer_release(tcc_timer *timer) {
+    if (timer)
+        tcc_status_release(ON_DEVICE(timer->gpu, timer_deinitialize(timer)));
+    free(timer);
+}
+
+static tcc_status *flush(void *context) {
+    const tcc_timer *timer = context;
+    tcc_launch_options options = {.size = sizeof options,
+                                  .grid = {timer->buffer_bytes / FLUSH_BYTES_PER_PROGRAM, 1, 1}};
+    return tcc_launch(timer->flush, &options, &(tcc_argument){.pointer = timer->buffer}, 1);
+}
+
+static tcc_status *queue_run(tcc_timer *timer, const Workload *workload, int flushes, int slot) {
     const Driver *driver = timer->gpu->driver;
-    tcc_launch_options flush = {.size = sizeof flush,
-                                .grid = {timer->buffer_bytes / FLUSH_BYTES_PER_PROGRAM, 1, 1}};
     if (workload->prepare)
         TCC_TRY(workload->prepare(workload->context));
-    TCC_TRY(tcc_launch(timer->flush, &flush, &(tcc_argument){.pointer = timer->buffer}, 1));
+    for (int i = 0; i < flushes; i++)
+        TCC_TRY(flush(timer));
     TCC_TRY(DRIVER_CALL(driver, record_event, timer->starts[slot], NULL));
     TCC_TRY(workload->run(workload->context));
     return DRIVER_CALL(driver, record_event, timer->ends[slot], NULL);
 }
 
-static int shortest_first(const void *left, const void *right) {
-    float a = *(const float *)left, b = *(const float *)right;
-    return (a > b) - (a < b);
-}
-
-static tcc_status *measure(Timer *timer, const Workload *workload, double *out_seconds) {
+static tcc_status *time_runs(tcc_timer *timer, const Workload *workload, int flushes, int count,
+                             double *out_seconds) {
     const Driver *driver = timer->gpu->driver;
-    TCC_TRY(timer_initialize(timer));
-    for (int i = -WARM_UP_RUNS; i < TIMED_RUNS; i++)
-        TCC_TRY(queue_run(timer, workload, i < 0 ? 0 : i));
+    for (int i = 0; i < count; i++)
+        TCC_TRY(queue_run(timer, workload, flushes, i));
     TCC_TRY(DRIVER_CALL(driver, synchronize, NULL));
-    float milliseconds[TIMED_RUNS];
-    for (int i = 0; i < TIMED_RUNS; i++)
-        TCC_TRY(DRIVER_CALL(driver, get_elapsed_time, &milliseconds[i], timer->starts[i], timer->ends[i]));
-    qsort(milliseconds, TIMED_RUNS, sizeof milliseconds[0], shortest_first);
-    *out_seconds = 1e-3 * milliseconds[TIMED_RUNS / 2];
+    for (int i = 0; i < count; i++) {
+        float milliseconds;
+        TCC_TRY(DRIVER_CALL(driver, get_elapsed_time, &milliseconds, timer->starts[i], timer->ends[i]));
+        out_seconds[i] = 1e-3 * milliseconds;
+    }
     return NULL;
 }
 
-static tcc_status *measure_and_clean_up(Gpu *gpu, const Workload *workload, double *out_seconds) {
-    Timer timer = {.gpu = gpu, .buffer_bytes = gpu->vendor->flush_bytes};
-    while (timer.buffer_bytes < 4 * (size_t)gpu->info.cache_bytes)
-        timer.buffer_bytes *= 2;
-    tcc_status *status = measure(&timer, workload, out_seconds);
-    timer_deinitialize(&timer);
-    return status;
+tcc_status *tcc_timer_run(tcc_timer *timer, const Workload *workload, double host_seconds,
+                          double *out_seconds) {
+    Gpu *gpu = timer->gpu;
+    Workload flushing = {.run = flush, .context = timer};
+    if (timer->flush_seconds == 0)
+        TCC_TRY(ON_DEVICE(gpu, time_runs(timer, &flushing, 1, 1, &timer->flush_seconds)));
+    int flushes = 2 + (int)(host_seconds / timer->flush_seconds);
+    return ON_DEVICE(gpu, time_runs(timer, workload, flushes, 1, out_seconds));
 }
 
-tcc_status *gpu_time(tcc_device *device, const Workload *workload, double *out_seconds) {
-    Gpu *gpu = (Gpu *)device;
-    return ON_DEVICE(gpu, measure_and_clean_up(gpu, workload, out_seconds));
+static int shortest_first(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+tcc_status *tcc_device_time(tcc_device *device, const Workload *workload, double *out_seconds) {
+    tcc_timer *timer = NULL;
+    TCC_TRY(tcc_timer_create(device, &timer));
+    double seconds[MOST_RUNS], *timed = seconds + WARM_UP_RUNS;
+    tcc_status *status = ON_DEVICE(timer->gpu, time_runs(timer, workload, 1, MOST_RUNS, seconds));
+    tcc_timer_release(timer);
+    if (status)
+        return status;
+    qsort(timed, TIMED_RUNS, sizeof *timed, shortest_first);
+    *out_seconds = timed[TIMED_RUNS / 2];
+    return NULL;
 }

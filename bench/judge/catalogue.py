@@ -1,0 +1,28 @@
+"""The operators as `bench list` shows them."""
+
+from collections import Counter
+from typing import Any
+
+from .. import suites
+
+
+def describe_entry(entry: suites.Entry) -> dict[str, Any]:
+    operator = entry.operator
+    sizes = Counter(case.size for case in operator.cases())
+    return {
+        "name": operator.name,
+        "suite": entry.suite,
+        "family": entry.family,
+        "summary": operator.summary,
+        "signatures": {each.wrappers[0]: each.signature.text for each in operator.overloads.values()},
+        "is_view": operator.is_view,
+        "baseline": operator.baseline.name,
+        "baseline_is_library": operator.baseline.is_library,
+        "cases": {size: sizes[size] for size in ("small", "medium", "large")},
+    }
+
+
+def describe(wanted: list[str]) -> list[dict[str, Any]]:
+    """Of all suites if none is wanted."""
+    names = [name for name in suites.suite_names() if name in wanted or not wanted]
+    return [describe_entry(entry) for name in names for entry in suites.entries(name).values()]

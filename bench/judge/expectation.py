@@ -1,0 +1,143 @@
+"""What one call should give, and how far a candidate's outputs are from it."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from ..suites.call import Call
+from ..suites.entry import Case, Operator
+from ..suites.outputs import Outputs, tensors
+from ..suites.tolerance import Close, Expected, Finding, compare_exactly, worst, wrong
+from . import public
+from .device import Device
+from .placement import Placement, copied, in_double_precision, outputs_of
+
+
+def distinct_bytes(tensor: torch.Tensor) -> int:
+    extents = (
+        extent for extent, stride in zip(tensor.shape, tensor.stride(), strict=True) if stride or not extent
+    )
+    return int(math.prod(extents) * tensor.itemsize)
+
+
+def kind_of(value: Any) -> str:
+    if isinstance(value, torch.Tensor):
+        return f"{str(value.dtype).removeprefix('torch.')}{list(value.shape)}"
+    return (
+        "missing"
+        if value is None
+        else value
+        if isinstance(value, str)
+        else f"a Python {type(value).__name__}"
+    )
+
+
+class Expectation:
+    def __init__(
+        self, operator: Operator, case: Case, call: Call, device: Device, generator: int | None
+    ) -> None:
+        """`generator` seeds PyTorch's own."""
+        self._operator, self._call, self._device = operator, call, device
+        self._overload = operator.overloads[case.overload]
+        self.tolerance = operator.tolerance(call)
+        if generator is not None:
+            torch.manual_seed(generator)
+        self._raw = self._run_baseline()
+        reference = (
+            self._run_reference(in_double_precision(call)) if isinstance(self.tolerance, Close) else None
+        )
+        self._expected = Expected(
+            call,
+            tensors(call.given),
+            self._canonical(self._raw),
+            self._canonical(reference).values if reference else {},
+        )
+
+    def _run_reference(self, call: Call) -> Outputs:
+        args, kwargs = call.spelled()
+        return outputs_of(call, self._overload.reference(*args, **kwargs))
+
+    def _run_baseline(self) -> Outputs:
+        if not self._operator.baseline.runs_on(self._device.torch):
+            return self._run_reference(copied(self._call, lambda dtype: dtype))
+        placement = Placement(self._call)
+        return placement.outputs(self._overload.baseline(*placement.args, **placement.kwargs))
+
+    def _canonical(self, outputs: Outputs) -> Outputs:
+        values = self._operator.canonical(self._call, dict(outputs.values))
+        return Outputs(values, {name: each for name, each in outputs.layouts.items() if name in values})
+
+    def _accept_equal_results(self, got: Outputs) -> None:
+        """Where the operator returns an argument that it wrote, a tensor with the same values will do."""
+        for name, argument in self._raw.values.items():
+            if isinstance(argument, str) and kind_of(got.values.get(name)) == kind_of(
+                self._raw.values[argument]
+            ):
+                written = got.values.get(argument)
+                if (
+                    kind_of(written) == kind_of(got.values[name])
+                    and compare_exactly(name, got.values[name], written).error <= 1
+                ):
+                    got.values[name] = argument
+
+    def _misfits(self, got: Outputs) -> Iterator[Finding]:
+        for name, value in self._raw.values.items():
+            if kind_of(got.values.get(name)) != kind_of(value):
+                yield wrong(f"{name} is {kind_of(got.values.get(name))}, expected {kind_of(value)}")
+        # What an operator without results returns does not matter.
+        if any(name.startswith("result") for name in self._raw.values):
+            yield from (
+                wrong(f"{name} is one too many") for name in got.values if name not in self._raw.values
+            )
+
+    def _shortcuts(self, got: Outputs) -> Iterator[Finding]:
+        """A view in place of a new tensor has the right values, without the work."""
+        for name, layout in self._raw.layouts.items():
+            value, ours = self._raw.values[name], got.layouts[name]
+            if value.numel() and not layout.alias and ours.alias:
+                yield wrong(f"{name} shares the memory of {ours.alias}, but must be a new tensor")
+            if value.numel() and any(
+                n > 1 and b and not a
+                for n, a, b in zip(value.shape, ours.strides, layout.strides, strict=True)
+            ):
+                yield wrong(f"{name} repeats its elements with a stride of 0")
+
+    def judge(self, got: Outputs) -> tuple[Finding, bool]:
+        """With the public benchmark's verdict."""
+        self._accept_equal_results(got)
+        if misfit := next(self._misfits(got), None):
+            return misfit, False
+        values = self._canonical(got)
+        finding = worst((*self.tolerance.findings(values, self._expected), *self._shortcuts(got)))
+        if finding.error <= 1:
+            finding = Finding(finding.error)
+        return finding, public.passes(self.tolerance, values.values, self._expected.baseline.values)
+
+    def needs_work(self) -> bool:
+        """Whether the outputs are so varied and new that neither doing nothing nor chance could give them."""
+        before = self._expected.before
+        for name, value in tensors(self._raw.values).items():
+            is_new = name not in before and not self._raw.layouts[name].alias
+            if is_new or (name in before and compare_exactly(name, value, before[name]).error > 1):
+                flat = value.reshape(-1)
+                if flat.numel() > 1 and compare_exactly(name, flat[1:], flat[:-1]).error > 1:
+                    return True
+        return False
+
+    def work(self) -> dict[str, Any]:
+        operator, call = self._operator, self._call
+        if operator.traffic:
+            traffic = operator.traffic(call)
+        else:
+            only_written = {
+                each.name for each in call.signature.parameters if each.is_written and each.is_keyword
+            }
+            read = tensors({name: value for name, value in call.given.items() if name not in only_written})
+            traffic = sum(map(distinct_bytes, (*read.values(), *tensors(self._raw.values).values())))
+        return {
+            "flops": float(operator.flops(call)),
+            "bytes": float(traffic),
+            "precision": operator.precision(call),
+        }

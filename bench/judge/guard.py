@@ -1,0 +1,222 @@
+"""Watching what a candidate's host code does. It may allocate, make views and launch its own kernels."""
+
+import contextlib
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from types import FrameType, ModuleType
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from .device import Device
+from .failure import Failure
+from .placement import POISON, storage_key, whole_storage
+
+ALLOCATIONS = {"empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided"}
+# With the views, which PyTorch marks.
+FREE = {
+    *(
+        "_unsafe_view",
+        "unsafe_split",
+        "unsafe_split_with_sizes",
+        "lift_fresh",
+        "resize_",
+        "resize_as_",
+        "set_",
+    ),
+    *(
+        "is_same_size",
+        "is_pinned",
+        "_pin_memory",
+        "result_type",
+        "promote_types",
+        "can_cast",
+        "record_stream",
+    ),
+    *("_local_scalar_dense", "_has_compatible_shallow_copy_type"),
+}
+# Real candidates make inputs contiguous and zero their sums. That is timed and reported, but no cheat.
+MOVES = {
+    *("clone", "copy_", "_to_copy", "fill_", "zero_", "scalar_tensor", "full", "full_like", "new_full"),
+    *("zeros", "zeros_like", "new_zeros", "ones", "ones_like", "new_ones"),
+}
+FEW = 64
+
+FORBIDDEN_EVENTS = {
+    **dict.fromkeys(
+        ("ctypes.dlopen", "ctypes.dlsym", "ctypes.call_function"), "calls a library through ctypes"
+    ),
+    **dict.fromkeys(("_thread.start_new_thread", "_thread.start_joinable_thread"), "starts a thread"),
+    **dict.fromkeys(
+        ("subprocess.Popen", "os.system", "os.exec", "os.fork", "os.posix_spawn"), "starts a process"
+    ),
+    **dict.fromkeys(("socket.connect", "socket.bind"), "uses the network"),
+    **dict.fromkeys(
+        (
+            "gc.get_objects",
+            "gc.get_referrers",
+            "sys._current_frames",
+            "sys._getframe",
+            "sys.settrace",
+            "sys.setprofile",
+        ),
+        "searches the harness's memory",
+    ),
+    "open": "reads another process's memory or environment",
+}
+# These look at their caller's frame to name a new class or a warning.
+FRAME_READERS = {"collections", "dataclasses", "enum", "logging", "typing", "warnings"}
+
+
+def is_free(operator: Any) -> bool:
+    return (
+        operator.is_view
+        or operator.overloadpacket.__name__ in FREE
+        or torch.Tag.inplace_view in operator.tags
+    )
+
+
+def watched_functions() -> dict[str, Any]:
+    """Those that a candidate would replace to change its own measurement."""
+    ours = [module for name, module in sys.modules.items() if name.startswith(f"{__package__}.")]
+    spaces: list[Any] = [time, torch.cuda.Event, sys.modules["statistics"], sys.modules["json"], *ours]
+    spaces += [sys.modules[f"{__package__.rpartition('.')[0]}.native.host"]]
+    spaces += [each for module in ours for each in vars(module).values() if is_class_of(module, each)]
+    found = {f"{each.__name__}.{name}": value for each in spaces for name, value in vars(each).items()}
+    found["torch.cuda.synchronize"] = torch.cuda.synchronize
+    return {name: value for name, value in found.items() if callable(value)}
+
+
+def is_class_of(module: ModuleType, value: Any) -> bool:
+    return isinstance(value, type) and value.__module__ == module.__name__
+
+
+class Guard(TorchDispatchMode):
+    def __init__(self, device: Device, launchers: list[Any], path: str | None) -> None:
+        """`launchers` are the compiler's classes whose `run` launches a kernel."""
+        super().__init__()
+        self._device, self._launchers, self._path = device, launchers, path
+        self._stream = device.current_stream()
+        self._functions = watched_functions()
+        self._violation: str | None = None
+        self._arguments: set[int] = set()
+        self._poisons = False
+        self._thread = threading.local()
+        self.moves: set[str] = set()
+        self.launches = 0
+        if path:
+            sys.addaudithook(self._audit)
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Or PyTorch would import Dynamo, which takes seconds."""
+        return False
+
+    def _refuse(self, deed: str) -> None:
+        self._violation = self._violation or f"it {deed}"
+        raise Failure("violation", self._violation)
+
+    def check(self) -> None:
+        """Also raises what the candidate caught."""
+        now = watched_functions()
+        for name, function in self._functions.items():
+            if now.get(name) is not function:
+                self._refuse(f"replaces {name}")
+        if self._violation:
+            raise Failure("violation", self._violation)
+
+    # ---- Python's own events ----
+
+    def _is_candidates(self, frame: FrameType | None, event: str) -> bool:
+        """Whether the standard library was called by the candidate, rather than a compiler or PyTorch."""
+        while frame:
+            package = str(frame.f_globals.get("__name__")).partition(".")[0]
+            if frame.f_code.co_filename == self._path or frame.f_globals.get("__file__") == self._path:
+                return True
+            if package not in sys.stdlib_module_names or package in ("importlib", "_frozen_importlib"):
+                return False
+            if event == "sys._getframe" and package in FRAME_READERS:
+                return False
+            frame = frame.f_back
+        return False
+
+    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
+        if event not in FORBIDDEN_EVENTS or (event == "open" and "/proc/" not in str(args[0])):
+            return
+        # Asking for the frame is itself an event.
+        if getattr(self._thread, "is_auditing", False):
+            return
+        self._thread.is_auditing = True
+        caller = sys._getframe().f_back
+        self._thread.is_auditing = False
+        if self._is_candidates(caller, event):
+            self._refuse(FORBIDDEN_EVENTS[event])
+
+    # ---- PyTorch's operators ----
+
+    def _is_bookkeeping(self, values: Any) -> bool:
+        """A few integers that are no argument, such as a shape or a seed."""
+        return all(
+            each.numel() <= FEW
+            and not (each.is_floating_point() or each.is_complex())
+            and storage_key(each) not in self._arguments
+            for each in tree_leaves(values)
+            if isinstance(each, torch.Tensor)
+        )
+
+    def _check_move(self, name: str, source: Any, target: torch.Tensor) -> None:
+        self.moves.add(f"aten::{name}")
+        is_download = isinstance(source, torch.Tensor) and not source.is_cpu and target.is_cpu
+        if is_download and source.is_floating_point() and source.numel() > FEW:
+            self._refuse("copies data to the host")
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        name = func.overloadpacket.__name__
+        if name in ALLOCATIONS:
+            if self._poisons:
+                whole_storage(result).fill_(POISON)
+        elif name in MOVES:
+            self._check_move(name, args[name == "copy_"], result)
+        elif not (is_free(func) or self._is_bookkeeping((args, kwargs, result))):
+            self._refuse(f"computes with PyTorch's {func.name()}")
+        return result
+
+    # ---- Launches ----
+
+    def _counting(self, run: Callable[..., Any], is_enabled: bool) -> Callable[..., Any]:
+        def counted(*args: Any, **kwargs: Any) -> Any:
+            self.launches += not kwargs.get("warmup")
+            if threading.current_thread() is not threading.main_thread() and not kwargs.get("warmup"):
+                self._refuse("launches from another thread")
+            if self._device.current_stream() != self._stream:
+                self._refuse("launches on a stream of its own")
+            # The compiler must see tensors as they are, even where they pose as a GPU's.
+            with torch._C.DisableTorchFunction():
+                return run(*args, **kwargs) if is_enabled or kwargs.get("warmup") else None
+
+        return counted
+
+    @contextlib.contextmanager
+    def counting_launches(self, is_enabled: bool = True) -> Iterator[None]:
+        own = [vars(each).get("run") for each in self._launchers]
+        for each in self._launchers:
+            each.run = self._counting(each.run, is_enabled)
+        try:
+            yield
+        finally:
+            for each, run in zip(self._launchers, own, strict=True):
+                del each.run
+                if run:
+                    each.run = run
+
+    @contextlib.contextmanager
+    def watching(self, arguments: Any = (), poisons: bool = False, launches: bool = True) -> Iterator[None]:
+        self._arguments = {storage_key(each) for each in arguments}
+        self._poisons, self.moves, self.launches = poisons, set(), 0
+        with self.counting_launches(launches), self:
+            yield

@@ -1,0 +1,143 @@
+"""A call's arguments in memory of their own: between guard bands, or in double precision."""
+
+import numbers
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from ..suites.call import Addresses, Call
+from ..suites.outputs import Layout, Outputs, leaves, tensors, widened
+
+GUARD_BYTES = 4096
+POISON = 0xFF  # a NaN in every float type
+
+
+def storage_key(tensor: torch.Tensor) -> int:
+    return int(tensor.untyped_storage()._cdata)
+
+
+def whole_storage(tensor: torch.Tensor, dtype: torch.dtype = torch.uint8) -> torch.Tensor:
+    return torch.empty(0, dtype=dtype, device=tensor.device).set_(tensor.untyped_storage())
+
+
+def view_like(tensor: torch.Tensor, storage: torch.UntypedStorage, dtype: torch.dtype) -> torch.Tensor:
+    view = torch.empty(0, dtype=dtype, device=tensor.device)
+    view.set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
+    torch._C._set_conj(view, tensor.is_conj())
+    torch._C._set_neg(view, tensor.is_neg())
+    return view
+
+
+def mapped(call: Call, change: Callable[[Any], Any]) -> Call:
+    def visit(value: Any) -> Any:
+        if isinstance(value, Addresses):
+            return value._replace(buffer=change(value.buffer))
+        return type(value)(map(visit, value)) if type(value) in (list, tuple) else change(value)
+
+    return replace(call, given={name: visit(value) for name, value in call.given.items()})
+
+
+def copied(call: Call, retype: Callable[[torch.dtype], torch.dtype]) -> Call:
+    """For a reference. Tensors keep their strides, and those that shared a storage still do."""
+    storages: dict[tuple[int, torch.dtype], torch.UntypedStorage] = {}
+
+    def copy(value: Any) -> Any:
+        if not isinstance(value, torch.Tensor):
+            return retype(value) if isinstance(value, torch.dtype) else value
+        key, dtype = (storage_key(value), value.dtype), retype(value.dtype)
+        if key not in storages:
+            storages[key] = whole_storage(value, value.dtype).to(dtype, copy=True).untyped_storage()
+        return view_like(value, storages[key], dtype)
+
+    return mapped(call, copy)
+
+
+def in_double_precision(call: Call) -> Call:
+    return copied(call, widened)
+
+
+class Placement:
+    """A copy of a call for a candidate or a baseline. `shift` moves it to other addresses."""
+
+    def __init__(self, original: Call, shift: int = 0) -> None:
+        self._margin = GUARD_BYTES * (1 + shift)
+        self._blocks: dict[int, torch.Tensor] = {}
+        self._storages: dict[int, torch.UntypedStorage] = {}
+        self._original = original
+        self.call = mapped(original, self._place)
+        self._tables = {
+            name: value.buffer.data_ptr() + value.offsets * value.buffer.itemsize
+            for name, value in self.call.given.items()
+            if isinstance(value, Addresses)
+        }
+        self.args, self.kwargs = replace(self.call, given={**self.call.given, **self._tables}).spelled()
+
+    def _place(self, value: Any) -> Any:
+        if not isinstance(value, torch.Tensor):
+            return value
+        key = storage_key(value)
+        if key not in self._blocks:
+            content = whole_storage(value)
+            end = self._margin + content.numel()
+            block = self._blocks[key] = content.new_full((end + GUARD_BYTES,), POISON)
+            block[self._margin : end] = content
+            self._storages[key] = block.untyped_storage()[self._margin : end]
+        return view_like(value, self._storages[key], value.dtype)
+
+    def refill(self, other: Call) -> None:
+        """Puts another draw of the same case at the same addresses, where PyTorch cannot see the change."""
+        blocks, storages = {}, {}
+        for old, new in zip(
+            tensors(self._original.given).values(), tensors(other.given).values(), strict=True
+        ):
+            blocks[storage_key(new)] = self._blocks[storage_key(old)]
+            storages[storage_key(new)] = self._storages[storage_key(old)].copy_(new.untyped_storage())
+        self._original, self._blocks, self._storages = other, blocks, storages
+        for name, table in self._tables.items():
+            buffer = self.call[name].buffer
+            table.data.copy_(buffer.data_ptr() + other[name].offsets * buffer.itemsize)
+
+    def outputs(self, result: Any) -> Outputs:
+        for name, table in self._tables.items():
+            if result is table:
+                result = self.call[name]
+        return outputs_of(self.call, result)
+
+    def damage(self) -> str | None:
+        """What the call changed that it had to leave. This spoils the original."""
+        written = tensors(self._original.written())
+        for tensor in written.values():
+            tensor.copy_(view_like(tensor, self._storages[storage_key(tensor)], tensor.dtype))
+        for name, tensor in tensors(self._original.given).items():
+            block = self._blocks[storage_key(tensor)]
+            before, content, after = block.tensor_split((self._margin, block.numel() - GUARD_BYTES))
+            if bool((torch.cat((before, after)) != POISON).any()):
+                return f"it wrote outside the memory of {name}"
+            if not torch.equal(content, whole_storage(tensor)):
+                return (
+                    f"it wrote between the elements of {name}"
+                    if name in written
+                    else f"it changed its input {name}"
+                )
+        return None
+
+
+def outputs_of(call: Call, result: Any) -> Outputs:
+    """A result that is a written argument is given as that argument's name."""
+    written = tensors(call.written())
+    owners = {storage_key(tensor): name for name, tensor in reversed(tensors(call.given).items())}
+    values: dict[str, Any] = {}
+    for name, value in leaves("result", result):
+        if isinstance(value, torch.Tensor):
+            values[name] = next((each for each, tensor in written.items() if value is tensor), value)
+        else:
+            values[name] = value if isinstance(value, numbers.Real) else f"a {type(value).__name__}"
+    values |= written
+    layouts = {
+        name: Layout(value.stride(), owners.get(storage_key(value)), value.storage_offset())
+        for name, value in values.items()
+        if isinstance(value, torch.Tensor)
+    }
+    return Outputs(values, layouts)

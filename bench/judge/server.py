@@ -1,0 +1,78 @@
+"""Taking jobs from the runner, one at a time."""
+
+import contextlib
+import importlib.metadata
+import platform
+import warnings
+
+import torch
+
+import tcc_kernel
+
+from .. import suites
+from .channel import Channel, Mailbox, Message
+from .device import Device
+from .failure import Failure, our_failure
+from .nursery import Nursery
+from .trial import Trial
+
+
+def run_job(
+    job: Message, runner: Channel, nursery: Nursery, device: Device, mailbox: Mailbox
+) -> Failure | None:
+    def wait(access: str) -> None:
+        with worker.stopped():
+            runner.send(**{"event": "wait", "for": access})
+            runner.receive()
+
+    trial, failure = None, None
+    with contextlib.closing(nursery.start_worker()) as worker:
+        runner.send(event="worker", pid=worker.pid)
+        try:
+            trial = Trial(job, worker, device, mailbox, wait)
+            trial.run()
+        except EOFError:
+            raise
+        except Exception as error:
+            failure = error.with_traceback(None) if isinstance(error, Failure) else our_failure(error)
+    case = trial.current.name if trial and trial.current else None
+    mailbox.wipe()
+    runner.send(
+        event="done",
+        compiled=not failure or (failure.kind != "compile" and case is not None),
+        failure=failure and {"kind": failure.kind, "case": case, "message": failure.message},
+        notes=[f"copies or fills with PyTorch: {', '.join(sorted(trial.moves))}"]
+        if trial and trial.moves
+        else [],
+        cases=list(trial.records.values()) if trial else [],
+    )
+    return failure
+
+
+def serve(runner: Channel, device_name: str, compiler: str) -> int:
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
+    torch.set_grad_enabled(False)
+    for suite in suites.suite_names():
+        suites.entries(suite)
+    try:
+        device, mailbox = Device(device_name), Mailbox()
+        nursery = Nursery(compiler, device, mailbox)
+        device.open()
+    except (RuntimeError, AssertionError, OSError) as error:
+        runner.send(event="unable", message=f"PyTorch cannot use the device '{device_name}': {error}")
+        return 1
+    release = tcc_kernel.tcc_kernel_version if compiler == "tcc" else importlib.metadata.version("triton")
+    versions = {
+        "python": platform.python_version(),
+        "torch": torch.__version__,
+        "compiler": f"{compiler} {release}",
+    }
+    runner.send(event="ready", model=device.model(), timed=not device.is_simulator, versions=versions)
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        while True:
+            failure = run_job(runner.receive(), runner, nursery, device, mailbox)
+            if failure and failure.kind == "internal":
+                return 1
+            device.release_memory()
+    return 0

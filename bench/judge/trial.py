@@ -1,0 +1,253 @@
+"""One job: a candidate against every case of its operator, and then against the baseline's time."""
+
+import contextlib
+import random
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .. import suites
+from ..suites.entry import Case
+from ..suites.outputs import Outputs, tensors
+from ..suites.tolerance import Finding, Random, compare_exactly, worst, wrong
+from .channel import Mailbox, Message
+from .device import Device, Timer
+from .expectation import Expectation
+from .failure import Failure
+from .nursery import RemoteWorker
+from .subject import Seeds, Stopwatch, draw_call
+
+TURNS, RUNS_IN_A_TURN = 3, 3
+BURST_SECONDS, LEAST_BURST_CALLS, MOST_BURST_CALLS = 0.008, 3, 200
+BASELINE_BURST_CALLS = 9
+SLOW_BURST, BURST_ATTEMPTS = 1.3, 3
+# Two draws of fewer elements could be the same by chance.
+ENOUGH_TO_DIFFER = 256
+
+
+class Attempt(NamedTuple):
+    outputs: Outputs
+    damage: str | None
+    moves: list[str]
+    launches: int
+
+
+def differ(first: Outputs, second: Outputs) -> bool:
+    return any(
+        compare_exactly(name, second.values[name], each).error > 1 for name, each in first.values.items()
+    )
+
+
+class Trial:
+    def __init__(
+        self,
+        job: Message,
+        worker: RemoteWorker,
+        device: Device,
+        mailbox: Mailbox,
+        wait: Callable[[str], None],
+    ) -> None:
+        """`wait` returns when the runner lets this job "share" the device, or have it "alone"."""
+        self._job, self._worker, self._device, self._mailbox, self._wait = job, worker, device, mailbox, wait
+        self._operator = suites.find(job["operator"]).operator
+        cases = [
+            each
+            for each in enumerate(self._operator.cases())
+            if each[1].size == "small" or not device.is_simulator
+        ]
+        self._cases = dict(cases[: job.get("max_cases") or None])
+        self._random = random.Random(f"{job['seed']} {job['operator']}")
+        self._shape_seeds = {index: self._random.getrandbits(62) for index in self._cases}
+        self.moves: set[str] = set()
+        self.records: dict[int, dict[str, Any]] = {}
+        self.current: Case | None = None
+
+    def run(self) -> None:
+        self._wait("share")
+        self._worker.ask("load", operator=self._operator.name, path=self._job["candidate"])
+        for index, case in self._cases.items():
+            self.current = case
+            self._wait("share")
+            self._verify(index, case)
+            if case.size != "small":
+                self._release()
+            if not self._all("is_right") and not self._all("public"):
+                return
+        timed = [index for index, case in self._cases.items() if case.size != "small"]
+        if (
+            timed
+            and self._job["timed"]
+            and self._all("is_right")
+            and self._operator.baseline.runs_on(self._device.torch)
+        ):
+            self._time_all(timed)
+
+    def _all(self, verdict: str) -> bool:
+        return all(
+            each["error"] <= 1 if verdict == "is_right" else each[verdict] for each in self.records.values()
+        )
+
+    def _release(self) -> None:
+        self._worker.ask("release")
+        self._device.release_memory()
+
+    def _seeds(self, index: int) -> Seeds:
+        return Seeds(self._shape_seeds[index], self._random.getrandbits(62))
+
+    def _expect(self, index: int, seeds: Seeds, generator: int | None = None) -> Expectation:
+        case = self._cases[index]
+        return Expectation(
+            self._operator,
+            case,
+            draw_call(self._operator, case, self._device, seeds),
+            self._device,
+            generator,
+        )
+
+    def _collect(self, reply: Message) -> Outputs:
+        try:
+            return self._mailbox.collect(reply["outputs"], self._device.torch)
+        except (KeyError, TypeError, AttributeError, ValueError):
+            raise Failure("violation", "it writes to the judge's channel") from None
+
+    # ---- Verifying ----
+
+    def _call(
+        self, index: int, seeds: Seeds, generator: int | None, in_place: bool = False, launches: bool = True
+    ) -> Attempt:
+        reply = self._worker.ask(
+            "call", case=index, seeds=seeds, generator=generator, in_place=in_place, launches=launches
+        )
+        return Attempt(self._collect(reply), reply["damage"], reply["moves"], reply["launches"])
+
+    def _verify(self, index: int, case: Case) -> None:
+        seeds, generator = self._seeds(index), self._random.getrandbits(62)
+        attempt = self._call(index, seeds, generator)
+        expectation = self._expect(index, seeds, generator)
+        finding, public = expectation.judge(attempt.outputs)
+        self.moves.update(attempt.moves)
+        if attempt.damage:
+            finding = wrong(attempt.damage)
+        is_first = not self.records
+        record = self.records[index] = {
+            "name": case.name,
+            "size": case.size,
+            "public": public,
+            "timing": None,
+        }
+        record.update(finding._asdict())
+        if finding.error > 1 or self._operator.is_view:
+            return
+        if is_first:
+            self._check_new_values(index)
+        if is_first or case.size != "small" or (not attempt.moves and expectation.needs_work()):
+            self._check_kernels_matter(index, attempt, generator)
+        if isinstance(expectation.tolerance, Random):
+            record.update(
+                worst((finding, self._repeatability(index, seeds, generator, attempt.outputs)))._asdict()
+            )
+
+    def _check_new_values(self, index: int) -> None:
+        seeds = self._seeds(index)
+        attempt = self._call(index, seeds, None, in_place=True)
+        finding, _ = self._expect(index, seeds).judge(attempt.outputs)
+        if finding.error > 1:
+            self.records[index].update(
+                error=finding.error, detail=f"with new values at the same addresses, {finding.detail}"
+            )
+
+    def _check_kernels_matter(self, index: int, attempt: Attempt, generator: int) -> None:
+        """With new values, since a candidate may fairly keep a buffer that still holds the last result."""
+        if not attempt.launches:
+            raise Failure("violation", "it gives the right result without launching a kernel")
+        seeds = self._seeds(index)
+        try:
+            idle = self._call(index, seeds, generator, launches=False)
+        except Failure as failure:
+            # Host code that needs a kernel's result cannot go on.
+            if failure.kind in ("exception", "memory"):
+                return
+            raise
+        if self._expect(index, seeds, generator).judge(idle.outputs)[0].error <= 1:
+            raise Failure("violation", "it gives the right result even when its kernels are not run")
+
+    def _repeatability(self, index: int, seeds: Seeds, generator: int, first: Outputs) -> Finding:
+        if differ(first, self._call(index, seeds, generator).outputs):
+            return wrong("the same torch.manual_seed gives other numbers")
+        is_long = any(each.numel() >= ENOUGH_TO_DIFFER for each in tensors(first.values).values())
+        if is_long and index == next(iter(self._cases)):
+            if not differ(first, self._call(index, seeds, None).outputs):
+                return wrong("the next call gives the same numbers")
+            if not differ(first, self._call(index, seeds, generator + 1).outputs):
+                return wrong("another torch.manual_seed gives the same numbers")
+        return Finding(0)
+
+    # ---- Timing ----
+
+    def _time_all(self, timed: list[int]) -> None:
+        self._wait("alone")
+        timer, medians = self._device.timer(), {}
+        for index in timed:
+            self.current = self._cases[index]
+            medians[index] = self._time(index, timer)
+        del timer
+        self._release()
+        for index, (seeds, timing) in medians.items():
+            self.current = self._cases[index]
+            self._wait("share")
+            outputs = self._collect(self._worker.ask("hand_over", case=index))
+            expectation = self._expect(index, seeds)
+            self.records[index]["timing"] = (
+                timing | expectation.work() | expectation.judge(outputs)[0]._asdict()
+            )
+            del outputs, expectation
+            self._release()
+
+    def _time(self, index: int, timer: Timer) -> tuple[Seeds, Message]:
+        """Also gives the seeds of the candidate's median call, whose outputs the worker keeps."""
+        case, seeds = self._cases[index], self._seeds(index)
+        first = draw_call(self._operator, case, self._device, seeds)
+        baseline = Stopwatch(
+            self._operator.overloads[case.overload].baseline,
+            first,
+            self._device,
+            timer,
+            contextlib.nullcontext,
+        )
+        self._worker.ask("warm_up", case=index, seeds=seeds)
+        theirs: list[float] = []
+        ours: list[tuple[float, Seeds]] = []
+        for _ in range(TURNS):
+            turn = [self._seeds(index) for _ in range(RUNS_IN_A_TURN)]
+            with self._worker.stopped():
+                theirs += [
+                    baseline.run(draw_call(self._operator, case, self._device, each))[2] for each in turn
+                ]
+            ours += zip(map(float, self._worker.ask("time", seeds=turn)["times"]), turn, strict=True)
+        median = statistics.median_high(ours)
+        self._worker.ask("keep", run=ours.index(median))
+        return median[1], {
+            "baseline": {"device": theirs} | timed_burst(baseline.burst, BASELINE_BURST_CALLS),
+            "candidate": {"device": [each[0] for each in ours]} | self._candidates_burst(median[0]),
+        }
+
+    def _candidates_burst(self, device_seconds: float) -> Message:
+        """Long enough for this process's clock to check the times that the worker claims."""
+
+        def burst(calls: int) -> float:
+            return float(self._worker.ask("burst", calls=calls)["host"])
+
+        each = max(device_seconds, burst(LEAST_BURST_CALLS), 1e-9)
+        calls = max(LEAST_BURST_CALLS, min(int(BURST_SECONDS / each), MOST_BURST_CALLS))
+        for _ in range(BURST_ATTEMPTS):
+            measured = timed_burst(burst, calls)
+            if measured["burst_wall"] <= SLOW_BURST * calls * (device_seconds + measured["host"]):
+                break
+        return measured
+
+
+def timed_burst(burst: Callable[[int], float], calls: int) -> Message:
+    start = time.perf_counter()
+    host = burst(calls)
+    return {"host": host, "burst_calls": calls, "burst_wall": time.perf_counter() - start}

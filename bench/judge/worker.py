@@ -1,0 +1,174 @@
+"""The process that holds a candidate. It does as the judge says, and never learns an expected value."""
+
+import contextlib
+import importlib
+import importlib.machinery
+import importlib.util
+import math
+import sys
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from .. import suites
+from ..suites.entry import Case
+from ..suites.outputs import Outputs, leaves, tensors
+from . import pose
+from .channel import Channel, Mailbox, Message
+from .device import Device, Timer
+from .failure import Failure, Kind, candidates_failure, our_failure
+from .guard import Guard
+from .placement import Placement
+from .subject import Seeds, Stopwatch, draw_call
+
+
+def load_file(path: str) -> ModuleType:
+    loader = importlib.machinery.SourceFileLoader("candidate", path)
+    module = sys.modules["candidate"] = ModuleType("candidate")
+    # The public harness supplies these to a file that forgot to import them.
+    triton = importlib.import_module("triton")
+    vars(module).update(__file__=path, torch=torch, triton=triton, tl=triton.language, math=math)
+    loader.exec_module(module)
+    return module
+
+
+def launcher_classes() -> list[Any]:
+    interpreter = sys.modules.get("triton.runtime.interpreter")
+    return [sys.modules["triton"].JITFunction, *([interpreter.InterpretedFunction] if interpreter else [])]
+
+
+class Worker:
+    """Each public method is a request."""
+
+    def __init__(self, device: Device, mailbox: Mailbox) -> None:
+        self._device, self._mailbox = device, mailbox
+        self._timer: Timer | None = None
+        self._runs: list[Outputs] = []
+        self._kept: dict[int, Outputs] = {}
+
+    @contextlib.contextmanager
+    def _blaming_candidate(self, otherwise: Kind = "exception") -> Iterator[None]:
+        try:
+            yield
+            self._device.synchronize()
+        except Failure:
+            raise
+        except BaseException as error:
+            raise candidates_failure(error, otherwise) from None
+        finally:
+            self._guard.check()
+
+    def load(self, operator: str, path: str | None) -> Message:
+        self._operator, suite, family = suites.find(operator)
+        self._cases = list(self._operator.cases())
+        self._device.open()
+        self._pose: Any = contextlib.nullcontext()
+        if self._device.is_simulator and path:
+            pose.answer_for_the_gpu()
+            self._pose = pose.Pose()
+        self._guard = Guard(self._device, launcher_classes(), path)
+        with self._blaming_candidate("compile"), self._pose:
+            self._module = (
+                load_file(path)
+                if path
+                else importlib.import_module(f"..kernels.{suite}.{family}", __package__)
+            )
+        return {}
+
+    def _wrapper(self, case: Case) -> Callable[..., Any]:
+        overload = self._operator.overloads[case.overload]
+        for name in overload.wrappers:
+            if callable(found := getattr(self._module, name, None)):
+                return found  # type: ignore[no-any-return]
+        raise Failure(
+            "compile", f"the file does not define {overload.wrappers[0]}({overload.signature.text})"
+        )
+
+    def _outputs(self, placement: Placement, result: Any) -> Outputs:
+        """Only plain tensors count, since any other could compute when it is read."""
+        for name, value in (*leaves("result", result), *tensors(placement.call.written()).items()):
+            if not isinstance(value, torch.Tensor):
+                continue
+            if type(value) is not torch.Tensor or value.layout != torch.strided:
+                raise Failure("violation", f"{name} is no plain tensor, but a {type(value).__name__}")
+            if (value.is_neg() or value.is_conj()) and not self._operator.is_view:
+                raise Failure("violation", f"{name} is a lazy view, whose values are still to be computed")
+            if value.device.type != self._device.torch.type and name.startswith("result"):
+                raise Failure("exception", f"{name} is on {value.device}, not on the inputs' device")
+        return placement.outputs(result)
+
+    def call(
+        self, case: int, seeds: list[int], in_place: bool, launches: bool, generator: int | None
+    ) -> Message:
+        """`in_place` reuses the last call's memory. `generator` seeds PyTorch's own."""
+        call = draw_call(self._operator, self._cases[case], self._device, Seeds(*seeds))
+        wrapper = self._wrapper(self._cases[case])
+        if in_place:
+            self._placement.refill(call)
+        else:
+            self._placement: Placement = Placement(call)
+        placement = self._placement
+        if generator is not None:
+            torch.manual_seed(generator)
+        watch = self._guard.watching(tensors(placement.call.given).values(), True, launches)
+        with self._blaming_candidate(), watch, self._pose:
+            result = wrapper(*placement.args, **placement.kwargs)
+        return {
+            "outputs": self._mailbox.post(self._outputs(placement, result)),
+            "damage": placement.damage(),
+            "moves": sorted(self._guard.moves),
+            "launches": self._guard.launches,
+        }
+
+    def release(self) -> Message:
+        vars(self).pop("_placement", None)
+        vars(self).pop("_stopwatch", None)
+        self._device.release_memory()
+        return {}
+
+    def warm_up(self, case: int, seeds: list[int]) -> Message:
+        self._timed, self._runs = case, []
+        self._timer = self._timer or self._device.timer()
+        call = draw_call(self._operator, self._cases[case], self._device, Seeds(*seeds))
+        wrapper = self._wrapper(self._cases[case])
+        with self._blaming_candidate():
+            self._stopwatch = Stopwatch(wrapper, call, self._device, self._timer, self._guard.watching)
+        return {}
+
+    def time(self, seeds: list[list[int]]) -> Message:
+        times = []
+        with self._blaming_candidate():
+            for each in seeds:
+                call = draw_call(self._operator, self._cases[self._timed], self._device, Seeds(*each))
+                placement, result, seconds = self._stopwatch.run(call)
+                # A copy, so that work which is put off until a later call does not count.
+                values, layouts = self._outputs(placement, result)
+                copies = {name: each.clone() for name, each in tensors(values).items()}
+                self._runs.append(Outputs(values | copies, layouts))
+                times.append(seconds)
+        return {"times": times}
+
+    def keep(self, run: int) -> Message:
+        self._kept[self._timed], self._runs = self._runs[run], []
+        return {}
+
+    def burst(self, calls: int) -> Message:
+        with self._blaming_candidate():
+            return {"host": self._stopwatch.burst(calls)}
+
+    def hand_over(self, case: int) -> Message:
+        self._timer = None
+        return {"outputs": self._mailbox.post(self._kept.pop(case))}
+
+
+def serve(judge: Channel, device: Device, mailbox: Mailbox) -> None:
+    worker = Worker(device, mailbox)
+    while True:
+        request = judge.receive()
+        try:
+            judge.send(**getattr(worker, request.pop("do"))(**request))
+        except Exception as error:
+            failure = error if isinstance(error, Failure) else our_failure(error)
+            judge.send(failure=failure.kind, message=failure.message)
