@@ -58,6 +58,7 @@ static tcc_status *command_peak(Arena *arena, int argc, char **argv) {
 
 static const Command commands[] = {
     {"peak", "Measure copy bandwidth and the vendor's GEMM rates", command_peak},
+    {"report", "Score stored runs, and compare them", command_bench_report},
     {0},
 };
 

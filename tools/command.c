@@ -55,7 +55,7 @@ long command_number(const struct argp_state *state, const char *option, const ch
 }
 
 /* Also by another name, such as /dev/stdout. Opening that again would lose its position in a file. */
-static bool is_standard_output(const char *path) {
+bool command_is_standard_output(const char *path) {
     struct stat named, output;
     return !path || strcmp(path, "-") == 0 ||
            (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &output) == 0 && named.st_dev == output.st_dev &&
@@ -64,12 +64,12 @@ static bool is_standard_output(const char *path) {
 
 bool command_is_stream(const char *path) {
     struct stat file;
-    return is_standard_output(path) || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
+    return command_is_standard_output(path) || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
            strcmp(path, "/dev/stderr") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode));
 }
 
 static bool write_file(Arena *arena, const char *path, const Bytes *parts, int count) {
-    if (is_standard_output(path))
+    if (command_is_standard_output(path))
         return fflush(stdout) == 0 && files_write_and_close(dup(STDOUT_FILENO), parts, count);
     if (command_is_stream(path))
         return files_write_and_close(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), parts, count);

@@ -22,13 +22,16 @@ tcc_status *command_compile(Arena *arena, int argc, char **argv);
 tcc_status *command_run(Arena *arena, int argc, char **argv);
 tcc_status *command_parse(Arena *arena, int argc, char **argv);
 tcc_status *command_bench(Arena *arena, int argc, char **argv);
+tcc_status *command_bench_report(Arena *arena, int argc, char **argv);
 tcc_status *command_info(Arena *arena, int argc, char **argv);
 
 /* An option's value, which must be a whole number in range. */
 long command_number(const struct argp_state *state, const char *option, const char *text, long least,
                     long greatest);
 
-/* Whether an output is a pipe, a device or the like. NULL and "-" are standard output. */
+/* NULL and "-" are. */
+bool command_is_standard_output(const char *path);
+/* Whether an output is a pipe, a device or the like. */
 bool command_is_stream(const char *path);
 /* Writes into a stream, and replaces a file all at once. */
 tcc_status *command_write(Arena *arena, const char *path, const Bytes *parts, int count);

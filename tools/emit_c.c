@@ -2,16 +2,13 @@
  * plan and launch by it are built into the command as text, and copied out. */
 #include "tools/emit_c.h"
 
+#include "bench/embed.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 /* tools/CMakeLists.txt lists these files too, so that a change to one rebuilds this. */
-#define EMBED(name, directives)                                                                              \
-    extern const char name[];                                                                                \
-    __asm__(".pushsection .rodata\n" #name ":\n" directives ".byte 0\n.popsection")
-#define FILE_TEXT(path) ".incbin \"" TCC_SOURCE_DIR "/" path "\"\n.byte 10\n"
-
 EMBED(shared_text,
       FILE_TEXT("lowering/launch_plan.h") FILE_TEXT("lowering/launch_plan.c") FILE_TEXT("runtime/gpu/api.h"));
 EMBED(cuda_text, FILE_TEXT("runtime/cuda/api.h") FILE_TEXT("runtime/cuda/launch.h"));

@@ -221,15 +221,15 @@ static const char *comment_on(Arena *arena, const StoredOperator *operator, bool
 
 /* Also against a stand-in, which the comment names. */
 static double shown_figure(const StoredOperator *operator, Figure figure) {
-    bool is_host = figure == FIGURE_HOST || figure == FIGURE_BASELINE_HOST;
-    return operator->counted && (is_host || !operator->is_view) ? operator->counted->figures[figure] : NAN;
+    return operator->counted && !operator->is_view ? operator->counted->figures[figure] : NAN;
 }
 
 Grid grid_of_operators(Arena *arena, const ScoredRun *scored) {
     Grid grid = grid_begin(arena);
     VEC_EACH(operator, &scored->run->operators) {
         const StoredResult *counted = operator->counted;
-        add_row(&grid, "Operator", (Cell){.text = operator->name, .subject = counted ? operator : NULL});
+        add_row(&grid, "Operator",
+                (Cell){.text = operator->name, .anchor = counted ? operator->anchor : NULL});
         add_cell(&grid, "Verdict", verdict(counted));
         add_cell(&grid, "Public", counted ? public_verdict(counted->passes_public) : text(NULL));
         if (scored->passes.count > 1) {
@@ -304,7 +304,7 @@ static Cell outcome(Arena *arena, const StoredOperator *operator) {
         return text(NULL);
     double speedup = shown_figure(operator, FIGURE_SPEEDUP);
     Cell cell = isnan(speedup) ? verdict(operator->counted) : times(arena, speedup);
-    cell.subject = operator->counted ? operator : NULL;
+    cell.anchor = operator->counted ? operator->anchor : NULL;
     return cell;
 }
 

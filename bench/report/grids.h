@@ -10,7 +10,7 @@ typedef struct Cell {
     bool is_number;
     double value; /* sorts a number */
     Tone tone;
-    const StoredOperator *subject; /* whose details the page links to */
+    const char *anchor; /* of the details that the page links to */
 } Cell;
 
 typedef VEC(Cell) Row;

@@ -86,6 +86,8 @@ tcc_status *report_load(Arena *arena, const char *const *folders, int count, con
     Report *report = ARENA_NEW(arena, Report, 1);
     VEC_EACH(run, &runs) {
         (*run)->name = name_of(arena, &runs, *run);
+        for (int i = 0; i < (*run)->operators.count; i++)
+            (*run)->operators.items[i].anchor = arena_printf(arena, "operator-%d-%d", report->runs.count, i);
         ScoredRun scored = score_run(arena, *run);
         remark_on_results(arena, &scored);
         remark_on_speed(arena, &scored);

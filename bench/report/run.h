@@ -53,6 +53,7 @@ typedef struct StoredResult {
 
 typedef struct StoredOperator {
     const char *name, *suite, *family, *baseline;
+    const char *anchor; /* names it within a page */
     bool is_view, baseline_is_library;
     VEC(StoredResult) results;   /* in the order of samples */
     const StoredResult *counted; /* the one that stands for the operator; NULL if there is none */
