@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/native/")
 add_library(tcc_bench OBJECT ${sources})
-target_link_libraries(tcc_bench PUBLIC tcc_kernel -l:libjson-c.a -l:libutf8proc.a m)
+target_link_libraries(tcc_bench PUBLIC tcc_kernel -l:libjson-c.a -l:libmd.a -l:libutf8proc.a m)
 file(GLOB page_files report/page.css report/page.js)
 set_source_files_properties(report/page.c PROPERTIES
     OBJECT_DEPENDS "${page_files}"

@@ -18,6 +18,7 @@ typedef struct Survey {
     tcc_device *device;
     Arena *arena;
     const char *only;
+    bool rests;
     Peak *peak;
     Blas *blas;
     void *buffers[3];
@@ -76,7 +77,8 @@ static tcc_status *measure_gemm(Survey *survey, const Precision *precision) {
     for (int i = 0; i < 2; i++) {
         Product product = {precision, size, i, survey->buffers[0], survey->buffers[1], survey->buffers[2]};
         double seconds;
-        usleep(REST_MICROSECONDS);
+        if (survey->rests)
+            usleep(REST_MICROSECONDS);
         TCC_TRY(blas_time(survey->blas, survey->device, &product, &seconds));
         rates[i] = seconds > 0 ? 2e-12 * size * size * size / seconds : 0;
     }
@@ -108,9 +110,10 @@ static tcc_status *measure_and_clean_up(void *context) {
     return status;
 }
 
-tcc_status *peak_measure(tcc_device *device, int size, const char *precision, Arena *arena, Peak *out_peak) {
+tcc_status *peak_measure(tcc_device *device, int size, const char *precision, bool rests, Arena *arena,
+                         Peak *out_peak) {
     *out_peak = (Peak){.size = size};
-    Survey survey = {.device = device, .arena = arena, .only = precision, .peak = out_peak};
+    Survey survey = {.device = device, .arena = arena, .only = precision, .rests = rests, .peak = out_peak};
     Text names = {.arena = arena};
     const Precision *each;
     for (int i = 0; (each = blas_precision_at(tcc_device_target(device), i)); i++) {

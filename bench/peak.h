@@ -18,9 +18,11 @@ typedef struct Peak {
     VEC(GemmRate) rates;
 } Peak;
 
-/* The products are of `size` x `size` matrices, in one precision or, with NULL, in each. On failure,
+/* The products are of `size` x `size` matrices, in one precision or, with NULL, in each. With `rests`, the
+ * card cools before each. On failure,
  * `out_peak` holds what was measured until then. */
-tcc_status *peak_measure(tcc_device *device, int size, const char *precision, Arena *arena, Peak *out_peak);
+tcc_status *peak_measure(tcc_device *device, int size, const char *precision, bool rests, Arena *arena,
+                         Peak *out_peak);
 
 const char *peak_as_text(const Peak *peak, Arena *arena);
 const char *peak_as_json(const Peak *peak, Arena *arena);

@@ -6,15 +6,16 @@ typedef struct PeakOptions {
     tcc_device_options device;
     const char *precision;
     int size;
-    bool as_json;
+    bool skips_rests, as_json;
 } PeakOptions;
 
-enum { KEY_SIZE = 0x100, KEY_DTYPE, KEY_JSON, DEFAULT_SIZE = 4096 };
+enum { KEY_SIZE = 0x100, KEY_DTYPE, KEY_NO_REST, KEY_JSON, DEFAULT_SIZE = 4096 };
 
 static const struct argp_option peak_options[] = {
     {"device", 'd', "D", 0, "cuda[:N] or hip[:N]. Default: the first GPU", 0},
     {"size", KEY_SIZE, "N", 0, "Multiply N x N matrices. Default: 4096", 0},
     {"dtype", KEY_DTYPE, "NAME", 0, "Only one of fp64, fp32, tf32, fp16, bf16, fp8 and int8", 0},
+    {"no-rest", KEY_NO_REST, NULL, 0, "Do not let the card cool between products", 0},
     {"json", KEY_JSON, NULL, 0, "Print JSON", 0},
     {0},
 };
@@ -25,6 +26,7 @@ static error_t parse_peak_option(int key, char *text, struct argp_state *state) 
     case 'd': options->device.name = text; break;
     case KEY_SIZE: options->size = (int)command_number(state, "--size", text, 1, 1 << 16); break;
     case KEY_DTYPE: options->precision = text; break;
+    case KEY_NO_REST: options->skips_rests = true; break;
     case KEY_JSON: options->as_json = true; break;
     default: return ARGP_ERR_UNKNOWN;
     }
@@ -49,7 +51,8 @@ static tcc_status *command_peak(Arena *arena, int argc, char **argv) {
     tcc_device *device;
     TCC_TRY(tcc_device_open(&options.device, &device));
     Peak peak;
-    tcc_status *status = peak_measure(device, options.size, options.precision, arena, &peak);
+    tcc_status *status =
+        peak_measure(device, options.size, options.precision, !options.skips_rests, arena, &peak);
     if (peak.copy_gb_per_s > 0)
         fputs(options.as_json ? peak_as_json(&peak, arena) : peak_as_text(&peak, arena), stdout);
     tcc_device_release(device);
@@ -58,10 +61,15 @@ static tcc_status *command_peak(Arena *arena, int argc, char **argv) {
 
 static const Command commands[] = {
     {"peak", "Measure copy bandwidth and the vendor's GEMM rates", command_peak},
+    {"list", "List the operators", command_bench_list},
+    {"run", "Judge and time a suite's candidates", command_bench_run},
+    {"verify", "Judge one candidate", command_bench_verify},
     {"report", "Score stored runs, and compare them", command_bench_report},
     {0},
 };
 
 tcc_status *command_bench(Arena *arena, int argc, char **argv) {
-    return command_dispatch(commands, "Measure a GPU.\vExample:\n  tcc-kernel bench peak", arena, argc, argv);
+    return command_dispatch(
+        commands, "Judge and time kernels.\vExample:\n  tcc-kernel bench run --suite aten -o runs/aten",
+        arena, argc, argv);
 }

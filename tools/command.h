@@ -22,6 +22,9 @@ tcc_status *command_compile(Arena *arena, int argc, char **argv);
 tcc_status *command_run(Arena *arena, int argc, char **argv);
 tcc_status *command_parse(Arena *arena, int argc, char **argv);
 tcc_status *command_bench(Arena *arena, int argc, char **argv);
+tcc_status *command_bench_list(Arena *arena, int argc, char **argv);
+tcc_status *command_bench_run(Arena *arena, int argc, char **argv);
+tcc_status *command_bench_verify(Arena *arena, int argc, char **argv);
 tcc_status *command_bench_report(Arena *arena, int argc, char **argv);
 tcc_status *command_info(Arena *arena, int argc, char **argv);
 

@@ -7,7 +7,7 @@ static const Command commands[] = {
     {"compile", "Compile a kernel to PTX, or show a stage on the way", command_compile},
     {"run", "Run a kernel on a GPU or on the simulator", command_run},
     {"parse", "Check the syntax of files, and list their jit functions", command_parse},
-    {"bench", "Measure a GPU", command_bench},
+    {"bench", "Judge and time kernels against the libraries", command_bench},
     {"info", "Show the targets, the devices, and what was found", command_info},
     {0},
 };

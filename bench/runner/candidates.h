@@ -1,0 +1,26 @@
+/* Finding candidates' files, and the operator that each is for. */
+#pragma once
+
+#include "bench/runner/child.h"
+
+typedef struct Candidate {
+    const char *operator_name;
+    int sample;
+    const char *path; /* NULL for our own solution */
+} Candidate;
+
+typedef struct Candidates {
+    VEC(Candidate) found;
+    Words unmatched; /* Python files that name no operator */
+    int left_out;    /* files for operators that were not chosen */
+    bool has_rounds;
+} Candidates;
+
+/* Every Python file under `root`, in natural order. `operators` are the chosen ones of `catalog`. */
+tcc_status *candidates_find(Arena *arena, const char *root, json_object *catalog, json_object *operators,
+                            Candidates *out_candidates);
+/* The entry that a file's name, or else its folder's, stands for. NULL if there is none. */
+json_object *candidates_operator(Arena *arena, json_object *catalog, const char *path);
+
+/* A path's files with a name that ends in .py, leaving out hidden folders. */
+tcc_status *candidates_python_files(Arena *arena, const char *root, Words *out_paths);

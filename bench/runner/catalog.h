@@ -1,0 +1,24 @@
+/* The operators that the judge knows, and choosing among them. An operator is the judge's JSON for it. */
+#pragma once
+
+#include "bench/runner/child.h"
+
+typedef struct Selection {
+    const char *suites; /* names with commas between, or NULL for every suite */
+    Words patterns;     /* globs, of which one must match unless there are none */
+} Selection;
+
+/* Asks the judge. The answer takes seconds, so other work may come between the two calls. */
+tcc_status *catalog_request(Child *lister, const Words *variables);
+tcc_status *catalog_receive(Child *lister, json_object **out_catalog);
+
+/* A new array, in the catalog's order. It is an error if a suite or a pattern matches nothing. */
+tcc_status *catalog_select(json_object *catalog, const Selection *selection, json_object **out_operators);
+
+/* "add" of "aten::add". */
+const char *catalog_short_name(const json_object *entry);
+/* The length of "aten::", "aten__", "vllm13::" or the like, if the text starts with the entry's suite. */
+size_t catalog_prefix_length(const json_object *entry, const char *text);
+/* By a name with or without its suite. NULL if there is none, or more than one. */
+json_object *catalog_find(json_object *catalog, const char *name);
+tcc_status *catalog_no_such_operator(const char *name);

@@ -1,0 +1,169 @@
+/* Starting a program, talking to it and ending it. */
+#include "bench/runner/child.h"
+
+#include "bench/json.h"
+#include "bench/report/escape.h"
+#include "bench/runner/interruption.h"
+#include "bench/runner/processes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { EXIT_CANNOT_RUN = 127, PATIENCE_MILLISECONDS = 200 };
+
+/* Between fork and exec. posix_spawn cannot ask for a signal at the parent's death. */
+static void become(const Program *program, pid_t parent, int channel, int errors) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    dup2(channel, STDIN_FILENO);
+    dup2(channel, STDOUT_FILENO);
+    dup2(errors, STDERR_FILENO);
+    const char *name = program->arguments.items[0];
+    if (getppid() == parent)
+        execvpe(name, (char **)program->arguments.items, (char **)program->environment.items);
+    dprintf(STDERR_FILENO, "cannot run %s: %s\n", name, strerrordesc_np(errno));
+    _exit(EXIT_CANNOT_RUN);
+}
+
+tcc_status *child_start(Child *child, const Program *program) {
+    /* A socket, since sending to a closed one need not raise SIGPIPE. */
+    int channel[2] = {-1, -1}, errors[2] = {-1, -1};
+    pid_t parent = getpid(), pid = -1;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0 && pipe2(errors, O_CLOEXEC) == 0)
+        pid = fork();
+    if (pid == 0)
+        become(program, parent, channel[1], errors[1]);
+    int cause = errno;
+    close(channel[1]);
+    close(errors[1]);
+    if (pid < 0) {
+        close(channel[0]);
+        close(errors[0]);
+        return tcc_status_create(TCC_OUT_OF_RESOURCES, "cannot start %s: %s", program->arguments.items[0],
+                                 strerror(cause));
+    }
+    fcntl(errors[0], F_SETFL, O_NONBLOCK);
+    *child = (Child){.pid = pid, .output = {.descriptor = channel[0]}, .errors = errors[0]};
+    return NULL;
+}
+
+static void send_text(Child *child, const char *text) {
+    for (size_t left = strlen(text); left;) {
+        ssize_t sent = send(child->output.descriptor, text, left, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR)
+            return;
+        text += MAX(sent, 0);
+        left -= MAX(sent, 0);
+    }
+}
+
+void child_send(Child *child, json_object *message) {
+    send_text(child, json_as_line(message));
+    send_text(child, "\n");
+}
+
+void child_watch(const Child *child, struct pollfd *out_watches) {
+    out_watches[0] = (struct pollfd){child->pid ? child->output.descriptor : -1, POLLIN, 0};
+    out_watches[1] = (struct pollfd){child->pid ? child->errors : -1, POLLIN, 0};
+}
+
+static void read_errors(Child *child) {
+    char fresh[1 << 16]; /* all that a pipe holds */
+    ssize_t count = read(child->errors, fresh, sizeof fresh);
+    if (count == 0) {
+        close(child->errors);
+        child->errors = -1;
+    }
+    if (count <= 0)
+        return;
+    size_t added = MIN((size_t)count, sizeof child->printed);
+    size_t kept = MIN(child->printed_size, sizeof child->printed - added);
+    memmove(child->printed, child->printed + child->printed_size - kept, kept);
+    memcpy(child->printed + kept, fresh + count - added, added);
+    child->printed_size = kept + added;
+}
+
+/* A descendant may hold its output open. */
+static bool has_exited_silently(const Child *child) {
+    siginfo_t info = {0};
+    struct pollfd output = {child->output.descriptor, POLLIN, 0};
+    return waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid &&
+           poll(&output, 1, 0) == 0;
+}
+
+void child_read(Child *child, const struct pollfd *watches) {
+    if (!child->pid)
+        return;
+    child->has_ended = watches[0].revents ? !lines_read(&child->output) : has_exited_silently(child);
+    if (watches[0].revents || watches[1].revents)
+        read_errors(child);
+}
+
+const char *child_read_all(Child *child, Arena *arena) {
+    Text all = {.arena = arena};
+    while (!child->has_ended && !interruption_is_pending()) {
+        struct pollfd watches[CHILD_WATCHES];
+        child_watch(child, watches);
+        poll(watches, CHILD_WATCHES, PATIENCE_MILLISECONDS);
+        child_read(child, watches);
+        for (const char *line; (line = lines_take(&child->output));)
+            text_printf(&all, "%s\n", line);
+    }
+    child_stop(child);
+    return all.chars ? all.chars : "";
+}
+
+void child_kill(Child *child) {
+    if (!child->pid)
+        return;
+    processes_kill(child->pid);
+    kill(child->pid, SIGKILL);
+}
+
+void child_stop(Child *child) {
+    if (!child->pid)
+        return;
+    child_kill(child);
+    while (waitpid(child->pid, &child->wait_status, 0) < 0 && errno == EINTR)
+        continue;
+    read_errors(child);
+    close(child->errors);
+    close(child->output.descriptor);
+    lines_deinitialize(&child->output);
+    child->pid = 0;
+}
+
+const char *child_printed(const Child *child, Arena *arena) {
+    return escape_broken(arena, child->printed, child->printed_size);
+}
+
+const char *child_ending(const Child *child, Arena *arena) {
+    if (WIFEXITED(child->wait_status))
+        return arena_printf(arena, "exited with status %d", WEXITSTATUS(child->wait_status));
+    int signal = WTERMSIG(child->wait_status);
+    return arena_printf(arena, "was ended by signal %d (%s)", signal, strsignal(signal));
+}
+
+tcc_status *child_failure(const Child *child, const char *who) {
+    Arena arena;
+    arena_initialize(&arena);
+    const char *printed = escape_lines(&arena, child_printed(child, &arena));
+    int length = (int)strlen(printed);
+    length -= length && printed[length - 1] == '\n';
+    tcc_status *status = tcc_status_create(TCC_UNAVAILABLE, "%s %s%s%.*s", who, child_ending(child, &arena),
+                                           length ? ":\n" : "", length, printed);
+    arena_deinitialize(&arena);
+    return status;
+}

@@ -1,0 +1,11 @@
+/* The clock of deadlines and durations. */
+#pragma once
+
+#include <time.h>
+
+/* Never 0, and never goes back. */
+static inline double clock_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

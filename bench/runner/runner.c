@@ -1,0 +1,275 @@
+/* A run, from its options to its folder. */
+#include "bench/runner/runner.h"
+
+#include "bench/json.h"
+#include "bench/report/escape.h"
+#include "bench/runner/clock.h"
+#include "bench/runner/panel.h"
+#include "bench/runner/progress.h"
+#include "bench/runner/record.h"
+#include "bench/runner/store.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A verdict that a limit caused no longer stands once that limit has been raised. */
+static const struct {
+    const char *verdict, *limit;
+} limits[] = {{"timeout", "timeout"}, {"out_of_memory", "memory"}};
+
+struct Runner {
+    Arena *arena;
+    RunnerOptions options;
+    Store store;
+    Panel panel;
+    json_object *operators, *manifest;
+    bool has_begun;
+    Candidates candidates;
+    json_object *judging; /* records by their jobs' ids, and null once they are done */
+    json_object *known;   /* results that needed no judge, and are still to be given back */
+    json_object *latest;
+    Progress progress;
+    int unjudged;
+};
+
+static int expected_jobs(const RunnerOptions *options) {
+    if (!options->selection.patterns.count)
+        return INT_MAX;
+    VEC_EACH(pattern, &options->selection.patterns)
+        if (strpbrk(*pattern, "*?["))
+            return 1;
+    return options->selection.patterns.count;
+}
+
+static tcc_status *choose_operators(Runner *runner) {
+    const RunnerOptions *options = &runner->options;
+    TCC_TRY(catalog_select(runner->panel.catalog, &options->selection, &runner->operators));
+    for (int i = json_count(runner->operators) - 1; i >= 0 && options->shard_count; i--)
+        if (i % options->shard_count != options->shard_index)
+            json_object_array_del_idx(runner->operators, i, 1);
+    return NULL;
+}
+
+static tcc_status *find_files(Runner *runner) {
+    Arena *arena = runner->arena;
+    const RunnerOptions *options = &runner->options;
+    const Candidates *all = &runner->candidates;
+    TCC_TRY(candidates_find(arena, options->candidates, runner->panel.catalog, runner->operators,
+                            &runner->candidates));
+    VEC_EACH(path, &all->unmatched)
+        fprintf(stderr, "warning: %s is not named after an operator, so it is not judged\n",
+                escape_lines(arena, *path));
+    if (all->left_out)
+        fprintf(stderr, "note: %d of the files are for operators outside this run\n", all->left_out);
+    if (all->found.count || (all->left_out && options->shard_count))
+        return NULL;
+    return tcc_status_create(TCC_INVALID_ARGUMENT,
+                             "%s has no candidate for this run; a file is named like aten__add.py",
+                             options->candidates);
+}
+
+static tcc_status *find_candidates(Runner *runner) {
+    if (runner->options.generator)
+        return NULL;
+    if (runner->options.candidates)
+        return find_files(runner);
+    JSON_EACH(entry, runner->operators)
+        VEC_PUSH(runner->arena, &runner->candidates.found, {.operator_name = json_text(entry, "name")});
+    return NULL;
+}
+
+static void describe_start(json_object *manifest, json_object *earlier) {
+    char started[32];
+    struct tm now;
+    strftime(started, sizeof started, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &now));
+    json_set_integer(manifest, "format", RECORD_FORMAT);
+    json_set_text(manifest, "tool", tcc_version());
+    json_set_text(manifest, "started", json_text(earlier, "started") ?: started);
+    json_set_number(manifest, "seconds", json_number(earlier, "seconds"));
+    json_set_flag(manifest, "finished", false);
+}
+
+static void describe_options(Runner *runner) {
+    const RunnerOptions *options = &runner->options;
+    json_object *manifest = runner->manifest;
+    char absolute[PATH_MAX];
+    const char *candidates = options->candidates ? realpath(options->candidates, absolute) : NULL;
+    json_set_text(manifest, "suite", options->selection.suites);
+    json_set_text(manifest, "label", options->label ?: json_text(runner->store.earlier, "label"));
+    json_set_text(manifest, "candidates",
+                  candidates ? escape_broken(runner->arena, candidates, strlen(candidates)) : NULL);
+    json_set(manifest, "generator", json_object_get(options->generator));
+    json_set_flag(manifest, "rounds", options->has_rounds || runner->candidates.has_rounds);
+    json_object *shard = json_set(manifest, "shard", options->shard_count ? json_object_new_object() : NULL);
+    if (shard) {
+        json_set_integer(shard, "index", options->shard_index);
+        json_set_integer(shard, "count", options->shard_count);
+    }
+    json_set_integer(manifest, "seed", options->settings.seed);
+    json_set_integer(manifest, "max_cases", options->settings.max_cases);
+    json_set_number(manifest, "timeout", options->settings.timeout_seconds);
+    json_set_integer(manifest, "memory", (int64_t)options->settings.memory_bytes);
+}
+
+static tcc_status *describe_run(Runner *runner) {
+    json_object *manifest = runner->manifest = json_object_new_object(), *machine;
+    describe_start(manifest, runner->store.earlier);
+    describe_options(runner);
+    TCC_TRY(pool_describe(runner->panel.pool, &machine));
+    json_share(manifest, machine, "compiler device model timed versions peak");
+    json_object_put(machine);
+    json_object *operators = json_set(manifest, "operators", json_object_new_array());
+    JSON_EACH(entry, runner->operators) {
+        json_object *brief = json_object_new_object();
+        json_share(brief, entry, "name suite family is_view baseline baseline_is_library");
+        json_object_array_add(operators, brief);
+    }
+    return NULL;
+}
+
+tcc_status *runner_open(Arena *arena, const RunnerOptions *options, Runner **out_runner) {
+    Runner *runner = *out_runner = ARENA_NEW(arena, Runner, 1);
+    *runner = (Runner){.arena = arena,
+                       .options = *options,
+                       .judging = json_object_new_array(),
+                       .known = json_object_new_array(),
+                       .progress.started_at = clock_seconds()};
+    TCC_TRY(store_open(&runner->store, options->folder));
+    Settings *settings = &runner->options.settings;
+    if (!settings->has_seed && runner->store.earlier) {
+        settings->seed = json_integer(runner->store.earlier, "seed");
+        settings->has_seed = true;
+    }
+    *settings = settings_complete(*settings);
+    TCC_TRY(panel_open(&runner->panel, settings, expected_jobs(options)));
+    TCC_TRY(choose_operators(runner));
+    TCC_TRY(find_candidates(runner));
+    TCC_TRY(describe_run(runner));
+    TCC_TRY(store_check_settings(&runner->store, runner->manifest));
+    if (!options->generator)
+        TCC_TRY(store_check_results(&runner->store, &runner->candidates));
+    TCC_TRY(store_write_manifest(&runner->store, runner->manifest));
+    runner->has_begun = true;
+    return NULL;
+}
+
+json_object *runner_operators(const Runner *runner) {
+    return runner->operators;
+}
+
+static bool still_stands(const Runner *runner, json_object *stored) {
+    for (int i = 0; i < COUNT_OF(limits); i++)
+        if (json_text_is(stored, "verdict", limits[i].verdict))
+            return json_number(runner->manifest, limits[i].limit) <=
+                   json_number(runner->store.earlier, limits[i].limit);
+    return stored;
+}
+
+static json_object *unreadable(Runner *runner, const Candidate *candidate, tcc_status *status) {
+    json_object *record = json_object_new_object();
+    const char *line = strchr(tcc_status_message(status), ' ') + 1;
+    json_set_text(record, "operator", candidate->operator_name);
+    json_set_integer(record, "sample", candidate->sample);
+    json_set_text(record, "message", arena_copy(runner->arena, line, strlen(line) - 1));
+    tcc_status_release(status);
+    return record;
+}
+
+void runner_submit(Runner *runner, const Candidate *candidate) {
+    runner->progress.total++;
+    json_object *record;
+    tcc_status *status = record_create(candidate, &record);
+    if (status) {
+        json_object_array_add(runner->known, unreadable(runner, candidate, status));
+        return;
+    }
+    json_object *stored = store_recall(&runner->store, record);
+    if (still_stands(runner, stored)) {
+        json_object_array_add(runner->known, stored);
+        json_object_put(record);
+        return;
+    }
+    json_object_put(stored);
+    json_object *job = record_job(record, runner->options.settings.seed);
+    json_set_integer(job, "id", json_count(runner->judging));
+    json_object_array_add(runner->judging, record);
+    pool_submit(runner->panel.pool, job);
+}
+
+void runner_submit_all(Runner *runner) {
+    VEC_EACH(candidate, &runner->candidates.found)
+        runner_submit(runner, candidate);
+    int kept = 0;
+    JSON_EACH(record, runner->known)
+        kept += json_text(record, "verdict") != NULL;
+    fprintf(stderr, "judging %d on %s", runner->progress.total - kept, json_text(runner->manifest, "device"));
+    fprintf(stderr, kept ? ", and keeping %d from before\n" : "\n", kept);
+}
+
+int runner_pending(const Runner *runner) {
+    return runner->progress.total - runner->progress.done;
+}
+
+static tcc_status *await_judge(Runner *runner, int watched) {
+    json_object *result;
+    TCC_TRY(pool_next(runner->panel.pool, watched, &result));
+    if (!result)
+        return NULL;
+    size_t id = json_integer(result, "id");
+    json_object *record = runner->latest = json_object_get(json_object_array_get_idx(runner->judging, id));
+    json_object_array_put_idx(runner->judging, id, NULL);
+    if (json_text(result, "verdict"))
+        record_complete(record, result);
+    else
+        json_set_text(record, "message", json_text(result, "error"));
+    json_object_put(result);
+    return json_text(record, "verdict") ? store_write_result(&runner->store, record) : NULL;
+}
+
+tcc_status *runner_next(Runner *runner, int watched, json_object **out_result) {
+    json_object_put(runner->latest);
+    runner->latest = *out_result = NULL;
+    bool is_known = json_count(runner->known);
+    if (is_known) {
+        runner->latest = json_object_get(json_object_array_get_idx(runner->known, 0));
+        json_object_array_del_idx(runner->known, 0, 1);
+    } else {
+        TCC_TRY(await_judge(runner, watched));
+    }
+    if ((*out_result = runner->latest)) {
+        bool is_unjudged = !json_text(runner->latest, "verdict");
+        runner->unjudged += is_unjudged;
+        progress_add(&runner->progress, runner->latest, !is_known || is_unjudged);
+    }
+    progress_draw(&runner->progress);
+    return NULL;
+}
+
+static tcc_status *write_ending(Runner *runner, tcc_status *status) {
+    if (!status && runner->unjudged)
+        status =
+            tcc_status_create(TCC_UNAVAILABLE, "%d of the candidates could not be judged", runner->unjudged);
+    double seconds = clock_seconds() - runner->progress.started_at;
+    json_set_number(runner->manifest, "seconds", json_number(runner->manifest, "seconds") + seconds);
+    json_set_flag(runner->manifest, "finished", !status && !runner_pending(runner));
+    tcc_status *written = store_write_manifest(&runner->store, runner->manifest);
+    if (!status)
+        return written;
+    tcc_status_release(written);
+    return tcc_status_add_note(status, "the results so far are kept, and the same command resumes the run");
+}
+
+tcc_status *runner_close(Runner *runner, tcc_status *status) {
+    progress_erase(&runner->progress);
+    panel_close(&runner->panel);
+    if (runner->has_begun)
+        status = write_ending(runner, status);
+    store_close(&runner->store);
+    json_object *owned[] = {runner->operators, runner->manifest, runner->judging, runner->known,
+                            runner->latest};
+    for (int i = 0; i < COUNT_OF(owned); i++)
+        json_object_put(owned[i]);
+    return status;
+}

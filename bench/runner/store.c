@@ -1,0 +1,164 @@
+/* Keeping a run on disk. Each file is replaced at once, so a killed run leaves only whole ones. */
+#include "bench/runner/store.h"
+
+#include "bench/json.h"
+#include "bench/report/escape.h"
+#include "bench/runner/record.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+enum { SHOWN_COLUMNS = 100 };
+
+static const char *const binding_settings[] = {"format", "tool",     "suite",     "candidates", "generator",
+                                               "shard",  "seed",     "max_cases", "compiler",   "model",
+                                               "timed",  "versions", "operators"};
+
+static json_object *read_json(Arena *arena, const char *path) {
+    Bytes text = files_read(arena, path);
+    return text.data ? json_tokener_parse(text.data) : NULL;
+}
+
+static tcc_status *lock_and_read(Arena *arena, Store *store, const char *folder) {
+    bool is_new = access(folder, F_OK) != 0;
+    int lock = files_make_directory(arena, folder) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (lock < 0)
+        return tcc_status_create(TCC_UNAVAILABLE, "cannot use the folder %s: %s", folder, strerror(errno));
+    /* A network's file system may have no locks. */
+    if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        close(lock);
+        return tcc_status_create(TCC_UNAVAILABLE, "%s is in use by another run", folder);
+    }
+    const char *path = arena_printf(arena, "%s/run.json", folder);
+    *store = (Store){folder, lock, is_new, read_json(arena, path)};
+    if (access(path, F_OK) == 0 && !json_integer(store->earlier, "format"))
+        return tcc_status_create(TCC_INVALID_ARGUMENT, "%s is damaged, or is not a run's", path);
+    return NULL;
+}
+
+tcc_status *store_open(Store *store, const char *folder) {
+    Arena arena;
+    arena_initialize(&arena);
+    tcc_status *status = lock_and_read(&arena, store, folder);
+    arena_deinitialize(&arena);
+    return status;
+}
+
+void store_close(Store *store) {
+    if (!store->folder)
+        return;
+    if (store->is_new)
+        rmdir(store->folder); /* only if nothing came of the run */
+    close(store->lock);
+    json_object_put(store->earlier);
+    *store = (Store){0};
+}
+
+static tcc_status *refuse_setting(const Store *store, const char *key, json_object *then, json_object *now) {
+    Arena arena;
+    arena_initialize(&arena);
+    const char *difference =
+        json_object_is_type(now, json_type_array)
+            ? arena_printf(&arena, "other %s (%d there, %d here)", key, json_count(then), json_count(now))
+            : arena_printf(&arena, "%s %s, not %s", key,
+                           escape_line(&arena, json_as_line(then), SHOWN_COLUMNS),
+                           escape_line(&arena, json_as_line(now), SHOWN_COLUMNS));
+    tcc_status *status =
+        tcc_status_create(TCC_INVALID_ARGUMENT, "%s holds a run with %s", store->folder, difference);
+    arena_deinitialize(&arena);
+    return tcc_status_add_note(status,
+                               "to resume it, give the same settings; for a new run, give another folder");
+}
+
+tcc_status *store_check_settings(const Store *store, json_object *manifest) {
+    for (int i = 0; i < COUNT_OF(binding_settings) && store->earlier; i++) {
+        json_object *then = json_member(store->earlier, binding_settings[i]);
+        json_object *now = json_member(manifest, binding_settings[i]);
+        if (!json_object_equal(then, now))
+            return refuse_setting(store, binding_settings[i], then, now);
+    }
+    return NULL;
+}
+
+static const char *result_name(Arena *arena, const char *operator_name, int sample) {
+    char *name = arena_printf(arena, "%s.%d.json", operator_name, sample);
+    for (char *mark = name; (mark = strpbrk(mark, ":/"));)
+        *mark = '_';
+    return name;
+}
+
+static const char *result_path(Arena *arena, const Store *store, json_object *record) {
+    return arena_printf(
+        arena, "%s/results/%s", store->folder,
+        result_name(arena, json_text(record, "operator"), (int)json_integer(record, "sample")));
+}
+
+static bool contains(const Words *names, const char *name) {
+    VEC_EACH(each, names)
+        if (strcmp(*each, name) == 0)
+            return true;
+    return false;
+}
+
+tcc_status *store_check_results(const Store *store, const Candidates *candidates) {
+    Arena arena;
+    arena_initialize(&arena);
+    Words expected = {0};
+    VEC_EACH(candidate, &candidates->found)
+        if (store->earlier)
+            VEC_PUSH(&arena, &expected, result_name(&arena, candidate->operator_name, candidate->sample));
+    tcc_status *status = NULL;
+    DIR *results = opendir(arena_printf(&arena, "%s/results", store->folder));
+    for (const struct dirent *entry; results && !status && (entry = readdir(results));)
+        if (fnmatch("*.json", entry->d_name, FNM_PERIOD) == 0 && !contains(&expected, entry->d_name))
+            status = tcc_status_create(
+                TCC_INVALID_ARGUMENT,
+                "%s/results/%s is not the result of any of this run's candidates; remove it, or give another folder",
+                store->folder, escape_lines(&arena, entry->d_name));
+    if (results)
+        closedir(results);
+    arena_deinitialize(&arena);
+    return status;
+}
+
+/* A path or a label need not be UTF-8, but JSON must. */
+static tcc_status *write_json(Arena *arena, const Store *store, const char *path, json_object *object) {
+    const char *json = json_as_indented(object), *text = escape_broken(arena, json, strlen(json));
+    if (files_make_directory(arena, arena_printf(arena, "%s/results", store->folder)) &&
+        files_replace(arena, path, (Bytes[]){{text, strlen(text)}, {"\n", 1}}, 2))
+        return NULL;
+    return tcc_status_create(TCC_UNAVAILABLE, "cannot write %s: %s", path, strerror(errno));
+}
+
+tcc_status *store_write_manifest(Store *store, json_object *manifest) {
+    Arena arena;
+    arena_initialize(&arena);
+    tcc_status *status =
+        write_json(&arena, store, arena_printf(&arena, "%s/run.json", store->folder), manifest);
+    arena_deinitialize(&arena);
+    return status;
+}
+
+tcc_status *store_write_result(const Store *store, json_object *record) {
+    Arena arena;
+    arena_initialize(&arena);
+    tcc_status *status = write_json(&arena, store, result_path(&arena, store, record), record);
+    arena_deinitialize(&arena);
+    return status;
+}
+
+json_object *store_recall(const Store *store, json_object *record) {
+    Arena arena;
+    arena_initialize(&arena);
+    json_object *stored = read_json(&arena, result_path(&arena, store, record));
+    arena_deinitialize(&arena);
+    if (json_text(stored, "verdict") && json_text_is(stored, "sha256", json_text(record, "sha256")))
+        return stored;
+    json_object_put(stored);
+    return NULL;
+}

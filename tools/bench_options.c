@@ -1,0 +1,122 @@
+/* What the bench's commands share. */
+#include "tools/bench_options.h"
+
+#include "bench/json.h"
+#include "bench/report/escape.h"
+#include "bench/runner/interruption.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    KEY_SUITE = 0x200,
+    KEY_OP,
+    KEY_COMPILER,
+    KEY_TIMEOUT,
+    KEY_MEMORY,
+    KEY_SEED,
+    KEY_MAX_CASES,
+    KEY_NO_TIMING,
+    KEY_ENV,
+    KEY_DEVICES
+};
+enum { MOST_JOBS = 1024 };
+
+static const struct argp_option selection_options[] = {
+    {"suite", KEY_SUITE, "S", 0, "aten, cublas, vllm, nocublas, all, or several with commas between", 0},
+    {"op", KEY_OP, "GLOB", 0,
+     "Only the operators that match, such as 'aten::add' or '*gemm*'. May be repeated", 0},
+    {0},
+};
+
+static const struct argp_option judging_options[] = {
+    {"device", 'd', "D", 0,
+     "auto, cuda[:N], hip[:N] or sim[:T]; with Triton, any of PyTorch's. Default: auto", 0},
+    {"compiler", KEY_COMPILER, "NAME", 0, "tcc or triton. Default: tcc", 0},
+    {"timeout", KEY_TIMEOUT, "SECONDS", 0,
+     "For one candidate, not counting its wait for the device. Default: 300", 0},
+    {"memory", KEY_MEMORY, "GB", 0, "Of the host, for one candidate. Default: a quarter of the machine's", 0},
+    {"seed", KEY_SEED, "N", 0, "Of the inputs. Default: a fresh one", 0},
+    {"max-cases", KEY_MAX_CASES, "N", 0, "Only each operator's first N cases", 0},
+    {"no-timing", KEY_NO_TIMING, NULL, 0, "Only check the results", 0},
+    {"env", KEY_ENV, "GLOB", 0, "Let candidates see these environment variables too. May be repeated", 0},
+    {0},
+};
+
+static const struct argp_option pool_options[] = {
+    {"jobs", 'j', "N", 0,
+     "Candidates at once. Default: one for each core, and for each 6 GB of a GPU at most", 0},
+    {"devices", KEY_DEVICES, "LIST", 0, "Several GPUs of one model, such as 0,1,2,3", 0},
+    {0},
+};
+
+static double positive_number(const struct argp_state *state, const char *option, const char *text) {
+    char *end;
+    double value = strtod(text, &end);
+    if (end == text || *end || !(value >= 1e-3 && value < 1e9))
+        argp_error(state, "%s needs a positive number, not '%s'", option, text);
+    return value;
+}
+
+static void add_suites(BenchOptions *options, const char *names) {
+    const char **suites = &options->run.selection.suites;
+    *suites = *suites ? arena_printf(options->arena, "%s,%s", *suites, names) : names;
+}
+
+static void set_devices(BenchOptions *options, const char *names) {
+    options->run.settings.devices = (Words){0};
+    for (char *rest = arena_printf(options->arena, "%s", names); rest;)
+        VEC_PUSH(options->arena, &options->run.settings.devices, strsep(&rest, ","));
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state) {
+    BenchOptions *options = state->input;
+    Settings *settings = &options->run.settings;
+    switch (key) {
+    case KEY_SUITE: add_suites(options, text); break;
+    case KEY_OP: VEC_PUSH(options->arena, &options->run.selection.patterns, text); break;
+    case 'd':
+    case KEY_DEVICES: set_devices(options, text); break;
+    case KEY_COMPILER:
+        if (strcmp(text, "tcc") != 0 && strcmp(text, "triton") != 0)
+            argp_error(state, "--compiler is tcc or triton, not '%s'", text);
+        settings->compiler = text;
+        break;
+    case KEY_TIMEOUT: settings->timeout_seconds = positive_number(state, "--timeout", text); break;
+    case KEY_MEMORY: settings->memory_bytes = (size_t)(1e9 * positive_number(state, "--memory", text)); break;
+    case KEY_SEED:
+        settings->seed = command_number(state, "--seed", text, 0, UINT32_MAX);
+        settings->has_seed = true;
+        break;
+    case KEY_MAX_CASES:
+        settings->max_cases = (int)command_number(state, "--max-cases", text, 1, INT_MAX);
+        break;
+    case KEY_NO_TIMING: settings->skips_timing = true; break;
+    case KEY_ENV: VEC_PUSH(options->arena, &settings->variables, text); break;
+    case 'j': settings->jobs = (int)command_number(state, "--jobs", text, 1, MOST_JOBS); break;
+    default: return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+const struct argp bench_selection_parser = {.options = selection_options, .parser = parse_option};
+const struct argp bench_judging_parser = {.options = judging_options, .parser = parse_option};
+const struct argp bench_pool_parser = {.options = pool_options, .parser = parse_option};
+
+void bench_options_share(struct argp_state *state, const struct argp_child *children, BenchOptions *options) {
+    for (int i = 0; children[i].argp; i++)
+        state->child_inputs[i] = options;
+}
+
+tcc_status *bench_conclude(tcc_status *status) {
+    if (interruption_is_pending())
+        fputs(tcc_status_message(status), stderr);
+    interruption_allow();
+    return status;
+}
+
+void bench_print_json(Arena *arena, json_object *object) {
+    puts(escape_lines(arena, json_as_indented(object)));
+}
