@@ -7,14 +7,6 @@
 
 enum { MAX_FOLDED_OPERANDS = 3 };
 
-static uint64_t zero_extend(int64_t value, int bits) {
-    return bits == 64 ? (uint64_t)value : (uint64_t)value & ((1ULL << bits) - 1);
-}
-
-static int64_t sign_extend(int64_t value, int bits) {
-    return (int64_t)((uint64_t)value << (64 - bits)) >> (64 - bits);
-}
-
 static bool compare_ints(IntPredicate predicate, int64_t x, int64_t y, uint64_t ux, uint64_t uy) {
     const bool answers[] = {(x == y), (x != y),  (x < y),    (x <= y),  (x > y),
                             (x >= y), (ux < uy), (ux <= uy), (ux > uy), (ux >= uy)};

@@ -133,6 +133,13 @@ void ir_warning(const Ir *ir, MlirOperation op, const char *format, ...) {
     va_end(args);
 }
 
+void ir_note(const Ir *ir, MlirOperation op, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    report(ir, SEVERITY_NOTE, op, format, args);
+    va_end(args);
+}
+
 void ir_append_text(MlirStringRef piece, void *text) {
     text_append(text, piece.data, piece.length);
 }

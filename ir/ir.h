@@ -45,6 +45,7 @@ Span ir_location_span(const Ir *ir, MlirLocation location);
 /* These report at an op's source line, with the chain of inlined calls. ir_error returns false. */
 bool ir_error(const Ir *ir, MlirOperation op, const char *format, ...) PRINTF_LIKE(3, 4);
 void ir_warning(const Ir *ir, MlirOperation op, const char *format, ...) PRINTF_LIKE(3, 4);
+void ir_note(const Ir *ir, MlirOperation op, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* Checks the rules of ops.def, upstream's rules, and that definitions come before uses. A failure is a bug in
  * the compiler, and is reported as one that `stage` made. */

@@ -37,6 +37,10 @@ bool environment_switch(const char *name);
 
 /* Gives `diags` the kernel's sources. */
 void kernel_add_sources(const tcc_kernel *kernel, Diags *diags);
+/* Initializes `ir` with the block IR as the frontend made it, and gives `diags` its sources. */
+void kernel_thaw(const tcc_kernel *kernel, Diags *diags, Ir *ir);
+/* The path of the vendor's bitcode, or NULL. */
+const char *kernel_math_library(const tcc_kernel *kernel, Arena *arena);
 
 /* The general variant relies on no guard. The result is put into `arena`. */
 tcc_status *variant_build(const tcc_kernel *kernel, CodeForm form, bool is_general, Arena *arena,

@@ -68,12 +68,15 @@ static bool is_for_cuda(const tcc_kernel *kernel) {
     return strcmp(tcc_kernel_backend(kernel), "cuda") == 0;
 }
 
+const char *kernel_math_library(const tcc_kernel *kernel, Arena *arena) {
+    return tcc_toolkit_find(is_for_cuda(kernel) ? TOOLKIT_LIBDEVICE : TOOLKIT_OCML, arena);
+}
+
 static void lowering_initialize(Lowering *lowering, const tcc_kernel *kernel) {
     *lowering = (Lowering){.kernel = kernel, .options = kernel->options};
     arena_initialize(&lowering->arena);
     lowering->diags.arena = &lowering->arena;
-    lowering->options.libdevice_path =
-        tcc_toolkit_find(is_for_cuda(kernel) ? TOOLKIT_LIBDEVICE : TOOLKIT_OCML, &lowering->arena);
+    lowering->options.libdevice_path = kernel_math_library(kernel, &lowering->arena);
     lowering->options.after_pass = kernel->dump_directory ? dump_pass : NULL;
     lowering->options.after_pass_context = lowering;
 }
@@ -88,11 +91,9 @@ static void lowering_deinitialize(Lowering *lowering) {
     arena_deinitialize(&lowering->arena);
 }
 
-static void thaw(Lowering *lowering) {
-    const tcc_kernel *kernel = lowering->kernel;
-    Ir *ir = &lowering->ir;
-    kernel_add_sources(kernel, &lowering->diags);
-    ir_initialize(ir, &lowering->diags);
+void kernel_thaw(const tcc_kernel *kernel, Diags *diags, Ir *ir) {
+    kernel_add_sources(kernel, diags);
+    ir_initialize(ir, diags);
     ir->name = kernel->name;
     ir->kernel = mlirOperationCreateParse(ir->context,
                                           mlirStringRefCreate(kernel->block_ir.data, kernel->block_ir.size),
@@ -101,7 +102,7 @@ static void thaw(Lowering *lowering) {
     MlirBlock body = mlirRegionGetFirstBlock(mlirOperationGetRegion(ir->kernel, 0));
     for (int i = 0; i < kernel->parameters.count; i++) {
         const KernelParameter *parameter = &kernel->parameters.items[i];
-        VEC_PUSH(&lowering->arena, &ir->params,
+        VEC_PUSH(ir->arena, &ir->params,
                  {.name = parameter->name,
                   .type = ir_type(mlirBlockGetArgument(body, i)),
                   .divisibility = parameter->divisibility,
@@ -113,7 +114,7 @@ static bool run_stages(Lowering *lowering, Stage last) {
     Ir *ir = &lowering->ir;
     const LowerOptions *options = &lowering->options;
     bool dumps = options->after_pass;
-    thaw(lowering);
+    kernel_thaw(lowering->kernel, &lowering->diags, ir);
     if (!lower_simplify(ir, options) || (last >= STAGE_LAYOUT && !lower_plan(ir, options, &lowering->plan)))
         return false;
     if (last < STAGE_LLVM)

@@ -142,6 +142,8 @@ const Value *window_store(Evaluator *ev, const Call *call);
 const Value *window_descriptor(Evaluator *ev, const Value *base, const Value *extents, const Value *strides,
                                const Shape *block, bool pads_with_nan);
 /* The user's promise about `x`; `attribute` is one of tt.hint's. */
+/* When debugging, keeps a promise for the checker, whether or not the compiler has a use for it. */
+void hint_record(Evaluator *ev, const Value *x, const char *kind, const int *values, int count);
 const Value *hint_promise(Evaluator *ev, const Value *x, const char *attribute, const int *values, int count);
 
 /* An op on a tuple of tensors, whose results have `shape` and the dtypes of `like`: a tuple, or one value.

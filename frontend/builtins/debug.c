@@ -93,10 +93,12 @@ static const Value *device_assert(Evaluator *ev, const Call *call) {
 /* Nothing is learnt from a constant, or from a promise about a block. */
 static const Value *assume(Evaluator *ev, const Call *call) {
     const Value *condition = call_value(call, "cond");
-    if (value_is_number(condition))
+    bool is_constant = value_is_number(condition);
+    if (is_constant && !ev->frontend->options->debug)
         return value_none;
     condition = tensor_cast(ev, call_tensor(call, "cond"), DTYPE_BOOL);
-    if (condition && !ir_is_block(condition->handle))
+    hint_record(ev, condition, "assume", NULL, 0);
+    if (condition && !is_constant && !ir_is_block(condition->handle))
         ir_emit_effect(eval_builder(ev), OP_ASSUME, 1, &condition->handle);
     return value_none;
 }

@@ -27,6 +27,8 @@ const Value *memory_load(Evaluator *ev, const Call *call, const Value *pointer, 
         set_cache_options(call, op, ".ca .cg .cv");
         if (call_flag(call, "volatile"))
             ir_set_int_attr(op, "volatile", 1);
+        if (ev->frontend->options->debug && call_has(call, "mask") && !other)
+            ir_set_int_attr(op, "implied_other", 1);
     }
     return tensor_cast(ev, tensor_wrap(ev, ir_result(op, 0), stored), element);
 }
@@ -118,6 +120,14 @@ static const Value *store(Evaluator *ev, const Call *call) {
     return memory_store(ev, call, pointer, value, memory_mask(call, pointer));
 }
 
+void hint_record(Evaluator *ev, const Value *x, const char *kind, const int *values, int count) {
+    if (!x || !ev->frontend->options->debug)
+        return;
+    MlirOperation op = ir_emit_effect(eval_builder(ev), OP_PROMISE, 1, &x->handle);
+    ir_set_string_attr(op, "kind", kind);
+    ir_set_array_attr(op, "values", values, count);
+}
+
 const Value *hint_promise(Evaluator *ev, const Value *x, const char *attribute, const int *values,
                           int count) {
     if (!x)
@@ -136,8 +146,16 @@ static void replace_in_variables(Evaluator *ev, const Value *old, const Value *h
             ev->frame->flow.variables[slot].value = hinted;
 }
 
+static int usable_promise(__int128 promised) {
+    return promised < 1 || promised > INT32_MAX ? 1 : (int)promised;
+}
+
 static const Value *hint(Evaluator *ev, const Call *call) {
     const Value *input = call_value(call, "input");
+    __int128 promised;
+    if (ev->frontend->options->debug && value_is_integer(input) &&
+        value_known_int(call_value(call, "values"), &promised))
+        hint_record(ev, tensor_from(ev, input), call->builtin->name, (int[]){usable_promise(promised)}, 1);
     if (value_is_number(input) || input->kind == VALUE_BLOCK_POINTER)
         return input;
     const Value *x = call_tensor(call, "input"), *list = call_list(call, "values");
@@ -147,12 +165,14 @@ static const Value *hint(Evaluator *ev, const Call *call) {
     if (list->count != count)
         return call_fail(call, "values", "needs one number for each axis of %s", value_describe(ev, x));
     for (int i = 0; i < count; i++) {
-        __int128 promised;
         if (!value_known_int(list->items[i], &promised))
             return call_expected(call, "values", "compile-time integers");
-        /* Only the power of two in a promise is of use. */
-        values[i] = promised < 1 || promised > INT32_MAX ? 1 : (int)(promised & -promised);
+        values[i] = usable_promise(promised);
     }
+    hint_record(ev, x, call->builtin->name, values, count);
+    /* Only the power of two in a promise is of use. */
+    for (int i = 0; i < count; i++)
+        values[i] &= -values[i];
     /* What was measured of a real argument is the whole truth. */
     const IrParam *parameter = ir_param_of(ev->builder.ir, x->handle);
     if (parameter && parameter->measured)

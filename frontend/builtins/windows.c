@@ -158,6 +158,11 @@ const Value *window_store(Evaluator *ev, const Call *call) {
     return memory_store(ev, call, access.pointer, memory_operand(call, "value", access.pointer), access.mask);
 }
 
+static const Value *promise_aligned(Evaluator *ev, const Value *x, int multiple) {
+    hint_record(ev, x, "descriptor", &multiple, 1);
+    return hint_promise(ev, x, "divisibility", &multiple, 1);
+}
+
 const Value *window_descriptor(Evaluator *ev, const Value *base, const Value *extents, const Value *strides,
                                const Shape *block, bool pads_with_nan) {
     if (ev->failed)
@@ -174,11 +179,11 @@ const Value *window_descriptor(Evaluator *ev, const Value *base, const Value *ex
         if (axis == block->rank - 1)
             stride = tensor_constant(ev, value_bool(true), DTYPE_OF(SCALAR_I64));
         else if (!value_known_int(stride, &known))
-            stride = hint_promise(ev, stride, "divisibility", &per_alignment, 1);
+            stride = promise_aligned(ev, stride, per_alignment);
         aligned[axis] = stride;
     }
     const Value *items[WINDOW_ITEM_COUNT] = {
-        [WINDOW_BASE] = hint_promise(ev, base, "divisibility", (int[]){DESCRIPTOR_ALIGNMENT}, 1),
+        [WINDOW_BASE] = promise_aligned(ev, base, DESCRIPTOR_ALIGNMENT),
         [WINDOW_EXTENTS] = extents,
         [WINDOW_STRIDES] = value_tuple(ev, block->rank, aligned),
         [WINDOW_BLOCK_TYPE] = value_block_type(ev, element, block),
