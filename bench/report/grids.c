@@ -214,7 +214,7 @@ static const char *comment_on(Arena *arena, const StoredOperator *operator, bool
         return gist;
     const char *caveat = operator->is_view ? "a view"
                          : !operator->baseline_is_library
-                             ? arena_printf(arena, "against %s", operator->baseline)
+                             ? arena_printf(arena, "stand-in: %s", operator->baseline)
                              : NULL;
     return caveat ? arena_printf(arena, "%s%s%s", caveat, *gist ? "; " : "", gist) : gist;
 }
@@ -310,7 +310,7 @@ static Cell outcome(Arena *arena, const StoredOperator *operator) {
 
 static bool is_in_earlier_run(const Report *report, const ScoredRun *scored, const char *name) {
     for (const ScoredRun *earlier = report->runs.items; earlier < scored; earlier++)
-        if (run_find_operator(earlier->run, name))
+        if (stored_operator(earlier->run, name))
             return true;
     return false;
 }
@@ -323,8 +323,7 @@ Grid grid_of_operators_by_run(Arena *arena, const Report *report) {
                 continue;
             add_row(&grid, "Operator", text(operator->name));
             VEC_EACH(each, &report->runs)
-                add_cell(&grid, each->run->name,
-                         outcome(arena, run_find_operator(each->run, operator->name)));
+                add_cell(&grid, each->run->name, outcome(arena, stored_operator(each->run, operator->name)));
             add_cell(&grid, "Baseline", text(operator->baseline));
         }
     return grid_end(&grid);

@@ -80,9 +80,9 @@ tcc_status *report_load(Arena *arena, const char *const *folders, int count, con
         if (is_named_earlier(folders, i))
             continue;
         VEC_PUSH(arena, &runs, ARENA_NEW(arena, StoredRun, 1));
-        TCC_TRY(run_load(arena, folders[i], runs.items[runs.count - 1]));
+        TCC_TRY(stored_load(arena, folders[i], runs.items[runs.count - 1]));
     }
-    TCC_TRY(runs_merge_shards(arena, &runs));
+    TCC_TRY(stored_merge_shards(arena, &runs));
     Report *report = ARENA_NEW(arena, Report, 1);
     VEC_EACH(run, &runs) {
         (*run)->name = name_of(arena, &runs, *run);

@@ -48,7 +48,7 @@ static Mean average_mean(const Average *average) {
 
 /* ---- Cases and samples ---- */
 
-double ceilings_rate(const Ceilings *ceilings, const char *precision) {
+double ceilings_rate(const StoredPeak *ceilings, const char *precision) {
     VEC_EACH(rate, &ceilings->rates)
         if (is_same_text(rate->precision, precision))
             return rate->flops_per_second;
@@ -56,7 +56,7 @@ double ceilings_rate(const Ceilings *ceilings, const char *precision) {
 }
 
 /* A ceiling is a measured rate, which a kernel that only reads can beat. That is still a full score. */
-static double roofline_score(const Ceilings *ceilings, const StoredCase *each, double seconds) {
+static double roofline_score(const StoredPeak *ceilings, const StoredCase *each, double seconds) {
     if (!ceilings)
         return NAN;
     double computing = each->flops > 0 ? each->flops / ceilings_rate(ceilings, each->precision) : 0;
@@ -249,7 +249,7 @@ ScoredRun score_run(Arena *arena, StoredRun *run) {
 
 static bool is_asked_by_all(const Report *report, const char *name) {
     VEC_EACH(scored, &report->runs)
-        if (!run_find_operator(scored->run, name))
+        if (!stored_operator(scored->run, name))
             return false;
     return true;
 }
@@ -257,7 +257,7 @@ static bool is_asked_by_all(const Report *report, const char *name) {
 static bool is_timed_by_all(const Report *report, const char *name) {
     VEC_EACH(scored, &report->runs)
         if (scored->run->is_timed &&
-            isnan(operator_figure(run_find_operator(scored->run, name), FIGURE_SPEEDUP)))
+            isnan(operator_figure(stored_operator(scored->run, name), FIGURE_SPEEDUP)))
             return false;
     return true;
 }
@@ -287,8 +287,8 @@ void score_comparison(Report *report) {
             if (!run->is_timed || !is_timed_by_all(report, operator->name))
                 continue;
             average_add(&speedup, operator_figure(operator, FIGURE_SPEEDUP));
-            average_add(&over_first, speed_over(operator->counted,
-                                                run_find_operator(first_timed, operator->name)->counted));
+            average_add(&over_first,
+                        speed_over(operator->counted, stored_operator(first_timed, operator->name)->counted));
         }
         scored->common_speedup = average_mean(&speedup);
         scored->speed_over_first = average_mean(&over_first);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/report/report.h"
-#include "bench/report/run.h"
+#include "bench/report/stored.h"
 
 typedef struct FigureRule {
     const char *name; /* in JSON */
@@ -60,4 +60,4 @@ void score_comparison(Report *report);
 /* The operator's figure as it enters the run's means. */
 double operator_figure(const StoredOperator *operator, Figure figure);
 int operator_correct_samples(const StoredOperator *operator);
-double ceilings_rate(const Ceilings *ceilings, const char *precision);
+double ceilings_rate(const StoredPeak *ceilings, const char *precision);

@@ -1,7 +1,7 @@
 /* Putting the shards of a run together. Shards belong together if their settings are the same; the seed and
  * the device's number may differ, as they do in a cluster's array job. */
 #include "bench/report/escape.h"
-#include "bench/report/run.h"
+#include "bench/report/stored.h"
 
 #include <math.h>
 #include <string.h>
@@ -38,13 +38,13 @@ static const char *joined(Arena *arena, const char *all, const char *one) {
 
 static tcc_status *absorb_results(Arena *arena, StoredRun *whole, const StoredRun *part,
                                   const StoredOperator *operator) {
-    StoredOperator *known = run_find_operator(whole, operator->name);
+    StoredOperator *known = stored_operator(whole, operator->name);
     if (!known) {
         VEC_PUSH(arena, &whole->operators, *operator);
         return NULL;
     }
     VEC_EACH(result, &operator->results) {
-        const StoredResult *earlier = operator_find_sample(known, result->sample);
+        const StoredResult *earlier = stored_sample(known, result->sample);
         if (earlier && !is_same_text(earlier->sha256, result->sha256)) {
             const char *problem = arena_printf(
                 arena, "%s and %s look like shards of one run, but judged different candidates for %s",
@@ -53,7 +53,7 @@ static tcc_status *absorb_results(Arena *arena, StoredRun *whole, const StoredRu
                 tcc_status_create(TCC_INVALID_ARGUMENT, "%s", escape_lines(arena, problem)),
                 "to compare two sharded runs, give each its own \"label\" in run.json");
         }
-        run_add_result(arena, whole, known, result);
+        stored_add_result(arena, whole, known, result);
     }
     return NULL;
 }
@@ -96,7 +96,7 @@ static tcc_status *merge_where(Arena *arena, StoredRuns *runs,
 
 /* By model first, so that the same split run on two kinds of card stays two runs. What then fits together
  * ran on a cluster of mixed cards. */
-tcc_status *runs_merge_shards(Arena *arena, StoredRuns *runs) {
+tcc_status *stored_merge_shards(Arena *arena, StoredRuns *runs) {
     TCC_TRY(merge_where(arena, runs, ran_on_same_model));
     return merge_where(arena, runs, have_no_shard_in_common);
 }

@@ -23,10 +23,10 @@ typedef struct Rate {
     double flops_per_second;
 } Rate;
 
-typedef struct Ceilings {
+typedef struct StoredPeak {
     double bytes_per_second;
     VEC(Rate) rates;
-} Ceilings;
+} StoredPeak;
 
 typedef struct Times {
     double device, host, spread;
@@ -45,7 +45,7 @@ typedef struct StoredResult {
     int sample;
     const char *verdict, *candidate, *sha256, *source, *message, *failed_case, *device, *model;
     bool is_correct, has_compiled, passes_public;
-    const Ceilings *ceilings; /* of the card that timed it, or NULL */
+    const StoredPeak *ceilings; /* of the card that timed it, or NULL */
     VEC(const char *) notes;
     VEC(StoredCase) cases;
     double figures[FIGURE_COUNT];
@@ -74,23 +74,23 @@ typedef struct StoredRun {
     bool is_timed, is_finished, has_rounds;
     int shard_count; /* 0 unless it was split */
     VEC(int) shards;
-    Ceilings *ceilings; /* NULL if they were not measured */
+    StoredPeak *ceilings; /* NULL if they were not measured */
     VEC(StoredOperator) operators;
     int repeated_results, stray_results; /* left out: met before, or of an operator that was not asked for */
 } StoredRun;
 
 typedef VEC(StoredRun *) StoredRuns;
 
-tcc_status *run_load(Arena *arena, const char *folder, StoredRun *out_run);
+tcc_status *stored_load(Arena *arena, const char *folder, StoredRun *out_run);
 
 /* Replaces the shards of each run with the whole. */
-tcc_status *runs_merge_shards(Arena *arena, StoredRuns *runs);
+tcc_status *stored_merge_shards(Arena *arena, StoredRuns *runs);
 
 /* NULL if there is none. */
-StoredOperator *run_find_operator(const StoredRun *run, const char *name);
-const StoredResult *operator_find_sample(const StoredOperator *operator, int sample);
+StoredOperator *stored_operator(const StoredRun *run, const char *name);
+const StoredResult *stored_sample(const StoredOperator *operator, int sample);
 /* A sample that is there already stays. */
-void run_add_result(Arena *arena, StoredRun *run, StoredOperator *operator, const StoredResult * result);
+void stored_add_result(Arena *arena, StoredRun *run, StoredOperator *operator, const StoredResult * result);
 
 /* Either may be NULL. */
 bool is_same_text(const char *first, const char *second);

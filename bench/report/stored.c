@@ -1,5 +1,5 @@
 /* Reading a run folder. Unknown fields are passed over, so a format can gain some and keep its number. */
-#include "bench/report/run.h"
+#include "bench/report/stored.h"
 
 #include "bench/report/escape.h"
 #include "bench/report/fields.h"
@@ -18,22 +18,22 @@ bool is_same_text(const char *first, const char *second) {
     return first && second ? strcmp(first, second) == 0 : first == second;
 }
 
-StoredOperator *run_find_operator(const StoredRun *run, const char *name) {
+StoredOperator *stored_operator(const StoredRun *run, const char *name) {
     VEC_EACH(operator, &run->operators)
         if (strcmp(operator->name, name) == 0)
             return operator;
     return NULL;
 }
 
-const StoredResult *operator_find_sample(const StoredOperator *operator, int sample) {
+const StoredResult *stored_sample(const StoredOperator *operator, int sample) {
     VEC_EACH(result, &operator->results)
         if (result->sample == sample)
             return result;
     return NULL;
 }
 
-void run_add_result(Arena *arena, StoredRun *run, StoredOperator *operator, const StoredResult *result) {
-    if (operator_find_sample(operator, result->sample)) {
+void stored_add_result(Arena *arena, StoredRun *run, StoredOperator *operator, const StoredResult *result) {
+    if (stored_sample(operator, result->sample)) {
         run->repeated_results++;
         return;
     }
@@ -46,11 +46,11 @@ void run_add_result(Arena *arena, StoredRun *run, StoredOperator *operator, cons
 
 /* ---- run.json ---- */
 
-static Ceilings *read_ceilings(Fields *fields, json_object *peak) {
+static StoredPeak *read_ceilings(Fields *fields, json_object *peak) {
     double gb_per_s = field_number(fields, peak, "copy_gb_per_s", OPTIONAL);
     if (!(gb_per_s > 0))
         return NULL;
-    Ceilings *ceilings = ARENA_NEW(fields->arena, Ceilings, 1);
+    StoredPeak *ceilings = ARENA_NEW(fields->arena, StoredPeak, 1);
     ceilings->bytes_per_second = 1e9 * gb_per_s;
     json_object *rates = field(fields, peak, "gemm_tflops", json_type_object, OPTIONAL);
     if (!rates)
@@ -103,7 +103,7 @@ static void read_operators(Fields *fields, StoredRun *run) {
             .is_view = field_flag(fields, entry, "is_view", REQUIRED),
             .baseline_is_library = field_flag(fields, entry, "baseline_is_library", REQUIRED),
         };
-        if (run_find_operator(run, operator.name))
+        if (stored_operator(run, operator.name))
             fields_reject(fields, "it lists %s twice", operator.name);
         VEC_PUSH(fields->arena, &run->operators, operator);
     }
@@ -187,11 +187,11 @@ static StoredResult read_result(Fields *fields, const StoredRun *run) {
 
 static tcc_status *add_result(Arena *arena, const char *path, StoredRun *run) {
     Fields fields = fields_open(arena, path);
-    StoredOperator *operator = run_find_operator(run, field_text(&fields, fields.root, "operator", REQUIRED));
+    StoredOperator *operator = stored_operator(run, field_text(&fields, fields.root, "operator", REQUIRED));
     StoredResult result = read_result(&fields, run);
     TCC_TRY(fields_close(&fields));
     if (operator)
-        run_add_result(arena, run, operator, &result);
+        stored_add_result(arena, run, operator, &result);
     else
         run->stray_results++;
     return NULL;
@@ -220,7 +220,7 @@ static tcc_status *read_each_file(Arena *arena, const char *folder, StoredRun *r
     return status;
 }
 
-tcc_status *run_load(Arena *arena, const char *folder, StoredRun *out_run) {
+tcc_status *stored_load(Arena *arena, const char *folder, StoredRun *out_run) {
     *out_run = (StoredRun){0};
     VEC_PUSH(arena, &out_run->folders, escape_broken(arena, folder, strlen(folder)));
     const char *path = arena_printf(arena, "%s/run.json", folder);
