@@ -3,6 +3,7 @@
 
 #include "bench/json.h"
 #include "bench/report/escape.h"
+#include "bench/report/report.h"
 #include "bench/runner/interruption.h"
 
 #include <limits.h>
@@ -20,9 +21,18 @@ enum {
     KEY_MAX_CASES,
     KEY_NO_TIMING,
     KEY_ENV,
-    KEY_DEVICES
+    KEY_DEVICES,
+    KEY_LABEL,
+    KEY_SHARD
 };
 enum { MOST_JOBS = 1024 };
+
+static const struct argp_option folder_options[] = {
+    {"output", 'o', "RUN_DIR", 0, "Where the results are kept. A run that is there is resumed", 0},
+    {"label", KEY_LABEL, "TEXT", 0, "The run's name in reports", 0},
+    {"shard", KEY_SHARD, "I/N", 0, "Only every Nth operator from the Ith on, counting from 0", 0},
+    {0},
+};
 
 static const struct argp_option selection_options[] = {
     {"suite", KEY_SUITE, "S", 0, "aten, cublas, vllm, nocublas, all, or several with commas between", 0},
@@ -52,7 +62,7 @@ static const struct argp_option pool_options[] = {
     {0},
 };
 
-static double positive_number(const struct argp_state *state, const char *option, const char *text) {
+double bench_positive_number(const struct argp_state *state, const char *option, const char *text) {
     char *end;
     double value = strtod(text, &end);
     if (end == text || *end || !(value >= 1e-3 && value < 1e9))
@@ -84,8 +94,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
             argp_error(state, "--compiler is tcc or triton, not '%s'", text);
         settings->compiler = text;
         break;
-    case KEY_TIMEOUT: settings->timeout_seconds = positive_number(state, "--timeout", text); break;
-    case KEY_MEMORY: settings->memory_bytes = (size_t)(1e9 * positive_number(state, "--memory", text)); break;
+    case KEY_TIMEOUT: settings->timeout_seconds = bench_positive_number(state, "--timeout", text); break;
+    case KEY_MEMORY:
+        settings->memory_bytes = (size_t)(1e9 * bench_positive_number(state, "--memory", text));
+        break;
     case KEY_SEED:
         settings->seed = command_number(state, "--seed", text, 0, UINT32_MAX);
         settings->has_seed = true;
@@ -101,6 +113,34 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     return 0;
 }
 
+static void parse_shard(struct argp_state *state, char *text, RunnerOptions *options) {
+    const char *index = strsep(&text, "/");
+    if (!text)
+        argp_error(state, "--shard needs I/N, such as 0/4");
+    options->shard_count = (int)command_number(state, "the N of --shard I/N", text, 1, INT_MAX);
+    options->shard_index =
+        (int)command_number(state, "the I of --shard I/N", index, 0, options->shard_count - 1);
+}
+
+static error_t parse_folder_option(int key, char *text, struct argp_state *state) {
+    BenchOptions *bench = state->input;
+    RunnerOptions *options = &bench->run;
+    switch (key) {
+    case 'o': options->folder = text; break;
+    case KEY_LABEL: options->label = text; break;
+    case KEY_SHARD: parse_shard(state, arena_printf(bench->arena, "%s", text), options); break;
+    case ARGP_KEY_END:
+        if (!options->selection.suites && !options->selection.patterns.count)
+            argp_error(state, "say what to run, with --suite or --op");
+        if (!options->folder || !*options->folder)
+            argp_error(state, "say where the results go, with -o RUN_DIR");
+        break;
+    default: return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+const struct argp bench_folder_parser = {.options = folder_options, .parser = parse_folder_option};
 const struct argp bench_selection_parser = {.options = selection_options, .parser = parse_option};
 const struct argp bench_judging_parser = {.options = judging_options, .parser = parse_option};
 const struct argp bench_pool_parser = {.options = pool_options, .parser = parse_option};
@@ -119,4 +159,15 @@ tcc_status *bench_conclude(tcc_status *status) {
 
 void bench_print_json(Arena *arena, json_object *object) {
     puts(escape_lines(arena, json_as_indented(object)));
+}
+
+tcc_status *bench_print_report(Arena *arena, const char *folder, tcc_status *status) {
+    const char *table = "";
+    tcc_status *unreadable = report_folder_as_text(arena, folder, &table);
+    fputs(table, stdout);
+    fflush(stdout);
+    if (!status)
+        return unreadable;
+    tcc_status_release(unreadable);
+    return status;
 }

@@ -1,49 +1,25 @@
 /* tcc-kernel bench run */
-#include "bench/report/report.h"
 #include "bench/runner/interruption.h"
 #include "tools/bench_options.h"
 
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
-
-enum { KEY_CANDIDATES = 0x100, KEY_LABEL, KEY_SHARD };
+enum { KEY_CANDIDATES = 0x100 };
 
 static const struct argp_option run_options[] = {
-    {"output", 'o', "RUN_DIR", 0, "Where the results are kept. A run that is there is resumed", 0},
     {"candidates", KEY_CANDIDATES, "DIR", 0, "Files such as aten__add.py. Default: our own solutions", 0},
-    {"label", KEY_LABEL, "TEXT", 0, "The run's name in reports", 0},
-    {"shard", KEY_SHARD, "I/N", 0, "Only every Nth operator from the Ith on, counting from 0", 0},
     {0},
 };
 
-static const struct argp_child children[] = {
-    {.argp = &bench_selection_parser}, {.argp = &bench_judging_parser}, {.argp = &bench_pool_parser}, {0}};
-
-static void parse_shard(struct argp_state *state, char *text, RunnerOptions *options) {
-    const char *index = strsep(&text, "/");
-    if (!text)
-        argp_error(state, "--shard needs I/N, such as 0/4");
-    options->shard_count = (int)command_number(state, "the N of --shard I/N", text, 1, INT_MAX);
-    options->shard_index =
-        (int)command_number(state, "the I of --shard I/N", index, 0, options->shard_count - 1);
-}
+static const struct argp_child children[] = {{.argp = &bench_folder_parser},
+                                             {.argp = &bench_selection_parser},
+                                             {.argp = &bench_judging_parser},
+                                             {.argp = &bench_pool_parser},
+                                             {0}};
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
     BenchOptions *bench = state->input;
-    RunnerOptions *options = &bench->run;
     switch (key) {
     case ARGP_KEY_INIT: bench_options_share(state, children, bench); break;
-    case 'o': options->folder = text; break;
-    case KEY_CANDIDATES: options->candidates = text; break;
-    case KEY_LABEL: options->label = text; break;
-    case KEY_SHARD: parse_shard(state, arena_printf(bench->arena, "%s", text), options); break;
-    case ARGP_KEY_END:
-        if (!options->selection.suites && !options->selection.patterns.count)
-            argp_error(state, "say what to run, with --suite or --op");
-        if (!options->folder || !*options->folder)
-            argp_error(state, "say where the results go, with -o RUN_DIR");
-        break;
+    case KEY_CANDIDATES: bench->run.candidates = text; break;
     default: return ARGP_ERR_UNKNOWN;
     }
     return 0;
@@ -74,14 +50,5 @@ tcc_status *command_bench_run(Arena *arena, int argc, char **argv) {
     tcc_status *status = runner_open(arena, &options.run, &runner) ?: judge_all(runner);
     bool has_results = !status;
     status = bench_conclude(runner_close(runner, status));
-    if (!has_results)
-        return status;
-    const char *table = "";
-    tcc_status *unreadable = report_folder_as_text(arena, options.run.folder, &table);
-    fputs(table, stdout);
-    fflush(stdout);
-    if (!status)
-        return unreadable;
-    tcc_status_release(unreadable);
-    return status;
+    return has_results ? bench_print_report(arena, options.run.folder, status) : status;
 }

@@ -8,7 +8,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/param.h>
 
 typedef struct Verification {
     BenchOptions bench;
@@ -16,7 +15,6 @@ typedef struct Verification {
     bool as_json;
     Panel panel;
     json_object *record;
-    int total_cases;
 } Verification;
 
 enum { KEY_OP = 0x100, KEY_JSON };
@@ -72,15 +70,6 @@ static tcc_status *find_operator(Verification *task, json_object **out_entry) {
                              escape_lines(task->bench.arena, task->path));
 }
 
-/* The judge stops early at a failure, so the cases that it reports may not be all. */
-static int count_cases(const Verification *task, json_object *entry) {
-    json_object *cases = json_member(entry, "cases");
-    int64_t count = json_integer(cases, "small");
-    if (strncmp(json_text(task->record, "device"), "sim", strlen("sim")) != 0)
-        count += json_integer(cases, "medium") + json_integer(cases, "large");
-    return (int)MIN(count, task->bench.run.settings.max_cases ?: count);
-}
-
 static tcc_status *judge(Verification *task) {
     Settings settings = settings_complete(task->bench.run.settings);
     json_object *entry, *description, *result = NULL;
@@ -100,24 +89,10 @@ static tcc_status *judge(Verification *task) {
                               escape_lines(task->bench.arena, error));
     } else {
         record_complete(task->record, result);
-        task->total_cases = count_cases(task, entry);
+        record_summarize(task->record, entry, settings.max_cases);
     }
     json_object_put(result);
     return status;
-}
-
-static int count_right_cases(json_object *record) {
-    int count = 0;
-    JSON_EACH(each, json_member(record, "cases"))
-        count += json_number(each, "error") <= 1;
-    return count;
-}
-
-/* "wrong in fp16 37x40: result[3, 5] is ..." */
-static const char *describe_failure(Arena *arena, json_object *record) {
-    const char *case_name = json_text(record, "case");
-    return arena_printf(arena, "%s%s%s: %s", json_text(record, "verdict"), case_name ? " in " : "",
-                        case_name ?: "", json_text(record, "message") ?: "no reason is known");
 }
 
 static void print_timings(Arena *arena, json_object *cases) {
@@ -142,8 +117,8 @@ static void print_text(const Verification *task, bool is_correct) {
     json_object *record = task->record;
     printf("%s: %s on %s with seed %lld; %d of %d cases are right; %s the public tolerance\n",
            json_text(record, "operator"), json_text(record, "verdict"), json_text(record, "device"),
-           (long long)json_integer(record, "seed"), count_right_cases(record), task->total_cases,
-           json_flag(record, "public") ? "passes" : "fails");
+           (long long)json_integer(record, "seed"), (int)json_integer(record, "passed_tests"),
+           (int)json_integer(record, "total_tests"), json_flag(record, "public") ? "passes" : "fails");
     JSON_EACH(note, json_member(record, "notes"))
         printf("note: %s\n", escape_lines(arena, json_object_get_string(note)));
     if (is_correct)
@@ -151,14 +126,10 @@ static void print_text(const Verification *task, bool is_correct) {
     fflush(stdout);
 }
 
-/* With the fields that the public benchmark's agents read. */
-static void print_json(const Verification *task, const char *error) {
+static void print_json(const Verification *task, const tcc_status *status) {
     json_object *record = json_object_get(task->record) ?: json_object_new_object();
-    json_object_object_del(record, "source");
-    json_set_flag(record, "passed", !error);
-    json_set_integer(record, "total_tests", task->total_cases);
-    json_set_integer(record, "passed_tests", count_right_cases(record));
-    json_set_text(record, "error", error);
+    if (status)
+        record_summarize_unjudged(record, tcc_status_message(status));
     bench_print_json(task->bench.arena, record);
     json_object_put(record);
 }
@@ -170,12 +141,9 @@ tcc_status *command_bench_verify(Arena *arena, int argc, char **argv) {
     tcc_status *status = judge(&task);
     panel_close(&task.panel);
     status = bench_conclude(status);
-    const char *error = status ? tcc_status_message(status)
-                        : json_text_is(task.record, "verdict", "correct")
-                            ? NULL
-                            : describe_failure(arena, task.record);
+    const char *error = json_text(task.record, "error");
     if (task.as_json)
-        print_json(&task, error);
+        print_json(&task, status);
     else if (!status)
         print_text(&task, !error);
     if (!status && error)

@@ -1,6 +1,5 @@
 """The operators as `bench list` shows them."""
 
-from collections import Counter
 from typing import Any
 
 from .. import suites
@@ -8,7 +7,10 @@ from .. import suites
 
 def describe_entry(entry: suites.Entry) -> dict[str, Any]:
     operator = entry.operator
-    sizes = Counter(case.size for case in operator.cases())
+    cases = list(operator.cases())
+    names = {
+        size: [each.name for each in cases if each.size == size] for size in ("small", "medium", "large")
+    }
     return {
         "name": operator.name,
         "suite": entry.suite,
@@ -18,7 +20,8 @@ def describe_entry(entry: suites.Entry) -> dict[str, Any]:
         "is_view": operator.is_view,
         "baseline": operator.baseline.name,
         "baseline_is_library": operator.baseline.is_library,
-        "cases": {size: sizes[size] for size in ("small", "medium", "large")},
+        "cases": {size: len(each) for size, each in names.items()},
+        "case_names": names,
     }
 
 

@@ -77,8 +77,9 @@ int card_capacity(const Card *card) {
 tcc_status *card_start_survey(Card *card) {
     Arena arena;
     arena_initialize(&arena);
-    Program program = programs_self(
-        &arena, (const char *[]){"bench", "peak", "--json", "--no-rest", "--device", card->name, NULL});
+    Program program =
+        programs_self(&arena, programs_whole_environment(&arena),
+                      (const char *[]){"bench", "peak", "--json", "--no-rest", "--device", card->name, NULL});
     tcc_status *status = child_start(&card->survey, &program);
     arena_deinitialize(&arena);
     return status;

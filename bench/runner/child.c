@@ -95,12 +95,15 @@ static void read_errors(Child *child) {
     child->printed_size = kept + added;
 }
 
+bool child_has_exited(const Child *child) {
+    siginfo_t info = {0};
+    return waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid;
+}
+
 /* A descendant may hold its output open. */
 static bool has_exited_silently(const Child *child) {
-    siginfo_t info = {0};
     struct pollfd output = {child->output.descriptor, POLLIN, 0};
-    return waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid &&
-           poll(&output, 1, 0) == 0;
+    return child_has_exited(child) && poll(&output, 1, 0) == 0;
 }
 
 void child_read(Child *child, const struct pollfd *watches) {

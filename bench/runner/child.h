@@ -37,6 +37,8 @@ void child_read(Child *child, const struct pollfd *watches);
 /* Waits for its end or for an interruption, and gives all its output. */
 const char *child_read_all(Child *child, Arena *arena);
 
+/* Does not wait. It must still be stopped. */
+bool child_has_exited(const Child *child);
 /* Kills it with all its descendants, and does not wait. */
 void child_kill(Child *child);
 /* Kills and waits. What it printed and its status can still be read. */

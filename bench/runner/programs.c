@@ -24,6 +24,10 @@ static bool matches_any(const char *const *patterns, int count, const char *name
     return false;
 }
 
+bool programs_is_secret(const char *name) {
+    return matches_any(secret, COUNT_OF(secret), name);
+}
+
 Words programs_whole_environment(Arena *arena) {
     Words all = {0};
     for (char **entry = environ; *entry; entry++)
@@ -36,7 +40,7 @@ Words programs_safe_environment(Arena *arena, const Words *also) {
     for (char **entry = environ; *entry; entry++) {
         const char *name = arena_copy(arena, *entry, strcspn(*entry, "="));
         if (matches_any(also->items, also->count, name) ||
-            (matches_any(allowed, COUNT_OF(allowed), name) && !matches_any(secret, COUNT_OF(secret), name)))
+            (matches_any(allowed, COUNT_OF(allowed), name) && !programs_is_secret(name)))
             VEC_PUSH(arena, &safe, *entry);
     }
     return safe;
@@ -97,8 +101,8 @@ Program programs_python(Arena *arena, Words environment, const char *module, con
     return complete(arena, program, arguments);
 }
 
-Program programs_self(Arena *arena, const char *const *arguments) {
-    Program program = {.environment = programs_whole_environment(arena)};
+Program programs_self(Arena *arena, Words environment, const char *const *arguments) {
+    Program program = {.environment = environment};
     VEC_PUSH(arena, &program.arguments, own_path(arena));
     return complete(arena, program, arguments);
 }

@@ -6,6 +6,8 @@
 /* The folder of the Python package tcc_kernel.bench that belongs to this command. */
 const char *programs_package(Arena *arena);
 
+/* Whether an environment variable of this name may hold a key. */
+bool programs_is_secret(const char *name);
 /* All of ours, or only what candidates may see: the allowed variables and those that `also` names. */
 Words programs_whole_environment(Arena *arena);
 Words programs_safe_environment(Arena *arena, const Words *also);
@@ -14,4 +16,4 @@ void programs_set_variable(Arena *arena, Words *environment, const char *name, c
 /* `PYTHON -m tcc_kernel.bench.MODULE ARGUMENT...` and `tcc-kernel ARGUMENT...`. The arguments end with NULL.
  */
 Program programs_python(Arena *arena, Words environment, const char *module, const char *const *arguments);
-Program programs_self(Arena *arena, const char *const *arguments);
+Program programs_self(Arena *arena, Words environment, const char *const *arguments);

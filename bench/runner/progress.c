@@ -75,3 +75,11 @@ void progress_add(Progress *progress, json_object *record, bool is_fresh) {
     progress_erase(progress);
     print_result(progress, record);
 }
+
+void progress_say(Progress *progress, const char *line) {
+    Arena arena;
+    arena_initialize(&arena);
+    progress_erase(progress);
+    fprintf(stderr, "%s\n", escape_line(&arena, line, count_columns()));
+    arena_deinitialize(&arena);
+}

@@ -12,6 +12,8 @@ typedef struct Progress {
 
 /* Counts a result. Only a fresh one is shown. */
 void progress_add(Progress *progress, json_object *record, bool is_fresh);
+/* Anyone's text, cut to one line. */
+void progress_say(Progress *progress, const char *line);
 void progress_draw(Progress *progress);
 /* Before anything else is printed. */
 void progress_erase(Progress *progress);

@@ -10,6 +10,7 @@
 #include <sha2.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 static tcc_status *digest_file(Arena *arena, const char *path, SHA2_CTX *digest, Bytes *out_text) {
     errno = 0;
@@ -66,4 +67,47 @@ json_object *record_job(json_object *record, uint32_t seed) {
 
 void record_complete(json_object *record, json_object *result) {
     json_share(record, result, "verdict compiled public message case notes seconds seed device model cases");
+}
+
+/* The judge stops early at a failure, so the cases that it reports may not be all. */
+static int64_t count_cases(json_object *record, json_object *entry, int max_cases) {
+    json_object *cases = json_member(entry, "cases");
+    int64_t count = json_integer(cases, "small");
+    if (!record_is_simulated(record))
+        count += json_integer(cases, "medium") + json_integer(cases, "large");
+    return MIN(count, max_cases ?: count);
+}
+
+/* "wrong in fp16 37x40: result[3, 5] is ..." */
+static const char *describe_failure(Arena *arena, json_object *record) {
+    const char *case_name = json_text(record, "case");
+    return arena_printf(arena, "%s%s%s: %s", json_text(record, "verdict"), case_name ? " in " : "",
+                        case_name ?: "", json_text(record, "message") ?: "no reason is known");
+}
+
+static void set_summary(json_object *record, int64_t total_cases, const char *error) {
+    int right_cases = 0;
+    JSON_EACH(each, json_member(record, "cases"))
+        right_cases += json_number(each, "error") <= 1;
+    json_object_object_del(record, "source");
+    json_set_flag(record, "passed", !error);
+    json_set_integer(record, "total_tests", total_cases);
+    json_set_integer(record, "passed_tests", right_cases);
+    json_set_text(record, "error", error);
+}
+
+void record_summarize(json_object *record, json_object *entry, int max_cases) {
+    Arena arena;
+    arena_initialize(&arena);
+    set_summary(record, count_cases(record, entry, max_cases),
+                json_text_is(record, "verdict", "correct") ? NULL : describe_failure(&arena, record));
+    arena_deinitialize(&arena);
+}
+
+void record_summarize_unjudged(json_object *record, const char *error) {
+    set_summary(record, 0, error);
+}
+
+bool record_is_simulated(json_object *record) {
+    return strncmp(json_text(record, "device") ?: "", "sim", strlen("sim")) == 0;
 }

@@ -12,3 +12,9 @@ tcc_status *record_create(const Candidate *candidate, json_object **out_record);
 json_object *record_job(json_object *record, uint32_t seed);
 /* Adds what the pool's result says. */
 void record_complete(json_object *record, json_object *result);
+bool record_is_simulated(json_object *record);
+
+/* Puts what the public benchmark's agents read in the place of the source: passed, total_tests, passed_tests
+ * and error. `entry` is the operator's in the catalog. */
+void record_summarize(json_object *record, json_object *entry, int max_cases);
+void record_summarize_unjudged(json_object *record, const char *error);

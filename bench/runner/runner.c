@@ -177,6 +177,13 @@ static json_object *unreadable(Runner *runner, const Candidate *candidate, tcc_s
     return record;
 }
 
+static void start_judging(Runner *runner, json_object *record, uint32_t seed) {
+    json_object *job = record_job(record, seed);
+    json_set_integer(job, "id", json_count(runner->judging));
+    json_object_array_add(runner->judging, record);
+    pool_submit(runner->panel.pool, job);
+}
+
 void runner_submit(Runner *runner, const Candidate *candidate) {
     runner->progress.total++;
     json_object *record;
@@ -192,10 +199,20 @@ void runner_submit(Runner *runner, const Candidate *candidate) {
         return;
     }
     json_object_put(stored);
-    json_object *job = record_job(record, runner->options.settings.seed);
-    json_set_integer(job, "id", json_count(runner->judging));
-    json_object_array_add(runner->judging, record);
-    pool_submit(runner->panel.pool, job);
+    start_judging(runner, record, runner->options.settings.seed);
+}
+
+void runner_try(Runner *runner, const char *operator_name, int sample, const char *source) {
+    json_object *record = json_object_new_object();
+    json_set_text(record, "operator", operator_name);
+    json_set_integer(record, "sample", sample);
+    json_set_text(record, "source", source);
+    json_set_flag(record, "trial", true);
+    start_judging(runner, record, settings_fresh_seed());
+}
+
+void runner_say(Runner *runner, const char *line) {
+    progress_say(&runner->progress, line);
 }
 
 void runner_submit_all(Runner *runner) {
@@ -225,7 +242,8 @@ static tcc_status *await_judge(Runner *runner, int watched) {
     else
         json_set_text(record, "message", json_text(result, "error"));
     json_object_put(result);
-    return json_text(record, "verdict") ? store_write_result(&runner->store, record) : NULL;
+    bool is_kept = json_text(record, "verdict") && !json_flag(record, "trial");
+    return is_kept ? store_write_result(&runner->store, record) : NULL;
 }
 
 tcc_status *runner_next(Runner *runner, int watched, json_object **out_result) {
@@ -238,7 +256,7 @@ tcc_status *runner_next(Runner *runner, int watched, json_object **out_result) {
     } else {
         TCC_TRY(await_judge(runner, watched));
     }
-    if ((*out_result = runner->latest)) {
+    if ((*out_result = runner->latest) && !json_flag(runner->latest, "trial")) {
         bool is_unjudged = !json_text(runner->latest, "verdict");
         runner->unjudged += is_unjudged;
         progress_add(&runner->progress, runner->latest, !is_known || is_unjudged);

@@ -30,6 +30,11 @@ json_object *runner_operators(const Runner *runner);
 
 void runner_submit(Runner *runner, const Candidate *candidate);
 void runner_submit_all(Runner *runner);
+/* Judges a text on other inputs than the run's. Its result is marked "trial", and is not stored, shown or
+ * pending. */
+void runner_try(Runner *runner, const char *operator_name, int sample, const char *source);
+/* Shows a line among the results. */
+void runner_say(Runner *runner, const char *line);
 /* How many results have not been given back yet. */
 int runner_pending(const Runner *runner);
 /* As pool_next. The result is in its stored form, and lasts until the next call. Where the fault is ours, it

@@ -85,11 +85,15 @@ tcc_status *store_check_settings(const Store *store, json_object *manifest) {
     return NULL;
 }
 
-static const char *result_name(Arena *arena, const char *operator_name, int sample) {
-    char *name = arena_printf(arena, "%s.%d.json", operator_name, sample);
-    for (char *mark = name; (mark = strpbrk(mark, ":/"));)
+const char *store_stem(Arena *arena, const char *operator_name) {
+    char *stem = arena_printf(arena, "%s", operator_name);
+    for (char *mark = stem; (mark = strpbrk(mark, ":/"));)
         *mark = '_';
-    return name;
+    return stem;
+}
+
+static const char *result_name(Arena *arena, const char *operator_name, int sample) {
+    return arena_printf(arena, "%s.%d.json", store_stem(arena, operator_name), sample);
 }
 
 static const char *result_path(Arena *arena, const Store *store, json_object *record) {
@@ -126,20 +130,24 @@ tcc_status *store_check_results(const Store *store, const Candidates *candidates
     return status;
 }
 
-/* A path or a label need not be UTF-8, but JSON must. */
-static tcc_status *write_json(Arena *arena, const Store *store, const char *path, json_object *object) {
-    const char *json = json_as_indented(object), *text = escape_broken(arena, json, strlen(json));
-    if (files_make_directory(arena, arena_printf(arena, "%s/results", store->folder)) &&
-        files_replace(arena, path, (Bytes[]){{text, strlen(text)}, {"\n", 1}}, 2))
+tcc_status *store_write_text(Arena *arena, const char *path, const char *text) {
+    if (files_make_directory(arena, arena_copy(arena, path, basename(path) - path)) &&
+        files_replace(arena, path, &(Bytes){text, strlen(text)}, 1))
         return NULL;
     return tcc_status_create(TCC_UNAVAILABLE, "cannot write %s: %s", path, strerror(errno));
+}
+
+/* A path or a label need not be UTF-8, but JSON must. */
+tcc_status *store_write_json(Arena *arena, const char *path, json_object *object) {
+    const char *json = arena_printf(arena, "%s\n", json_as_indented(object));
+    return store_write_text(arena, path, escape_broken(arena, json, strlen(json)));
 }
 
 tcc_status *store_write_manifest(Store *store, json_object *manifest) {
     Arena arena;
     arena_initialize(&arena);
     tcc_status *status =
-        write_json(&arena, store, arena_printf(&arena, "%s/run.json", store->folder), manifest);
+        store_write_json(&arena, arena_printf(&arena, "%s/run.json", store->folder), manifest);
     arena_deinitialize(&arena);
     return status;
 }
@@ -147,7 +155,7 @@ tcc_status *store_write_manifest(Store *store, json_object *manifest) {
 tcc_status *store_write_result(const Store *store, json_object *record) {
     Arena arena;
     arena_initialize(&arena);
-    tcc_status *status = write_json(&arena, store, result_path(&arena, store, record), record);
+    tcc_status *status = store_write_json(&arena, result_path(&arena, store, record), record);
     arena_deinitialize(&arena);
     return status;
 }

@@ -24,3 +24,9 @@ tcc_status *store_write_manifest(Store *store, json_object *manifest);
 tcc_status *store_write_result(const Store *store, json_object *record);
 /* The result of the same operator, sample and digest, which the caller then owns; or NULL. */
 json_object *store_recall(const Store *store, json_object *record);
+
+/* "aten__add" of "aten::add". */
+const char *store_stem(Arena *arena, const char *operator_name);
+/* Each replaces a file at once, and makes its folder. */
+tcc_status *store_write_text(Arena *arena, const char *path, const char *text);
+tcc_status *store_write_json(Arena *arena, const char *path, json_object *object);
