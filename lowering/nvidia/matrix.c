@@ -22,6 +22,10 @@ static const Fragment b16_8x8    = {COLUMN_LANES(2), 1, {{1, 0}}};
 static const Fragment b16_16x8   = {COLUMN_LANES(2), 2, {{1, 0}, {8, 0}}};
 static const Fragment b32_8x8    = {COLUMN_LANES(1), 1, {{4, 0}}};
 static const Fragment b64_4x8    = {COLUMN_LANES(1), 0, {{0}}};
+/* The hardware gives a lane the depths k and k + 4. A sum's order is free, so both operands give it neighbours
+ * instead, which it can read at once. */
+static const Fragment a64_16x8   = {ROW_LANES(2),    2, {{8, 0}, {0, 1}}};
+static const Fragment b64_8x8    = {COLUMN_LANES(2), 1, {{1, 0}}};
 
 /* The names end in the types as PTX spells them. */
 #define ROW(name, a, b, c, ...) &(const MatrixInstruction){name, SCALAR_##a, SCALAR_##b, SCALAR_##c, __VA_ARGS__, 0}
@@ -37,17 +41,18 @@ const MatrixInstruction *const nvidia_turing_instructions[] = {
     ROW("mma.f16.f16.f16",     F16,  F16,  F16, 16, 8, 16,   0, &a16_16x16, &b16_16x8, &c_16x8), \
     ROW("mma.f32.bf16.bf16",   BF16, BF16, F32, 16, 8, 16,   0, &a16_16x16, &b16_16x8, &c_16x8), \
     ROW("mma.f32.tf32.tf32",   F32,  F32,  F32, 16, 8,  8,   0, &a32_16x8,  &b32_8x8,  &c_16x8), \
-    ROW("mma.s32.s8.s8",       I8,   I8,   I32, 16, 8, 32,   0, &a8_16x32,  &b8_32x8,  &c_16x8), \
+    ROW("mma.s32.s8.s8",       I8,   I8,   I32, 16, 8, 32,   0, &a8_16x32,  &b8_32x8,  &c_16x8)
+#define NARROW_F64_ROW \
     ROW("mma.f64.f64.f64",     F64,  F64,  F64,  8, 8,  4,   0, &a64_8x4,   &b64_4x8,  &c_8x8)
 
-const MatrixInstruction *const nvidia_ampere_instructions[] = {AMPERE_ROWS, NULL};
+const MatrixInstruction *const nvidia_ampere_instructions[] = {AMPERE_ROWS, NARROW_F64_ROW, NULL};
 
 const MatrixInstruction *const nvidia_ada_instructions[] = {
     ROW("mma.f32.e4m3.e4m3",   E4M3, E4M3, F32, 16, 8, 32,   0, &a8_16x32,  &b8_32x8,  &c_16x8),
     ROW("mma.f32.e4m3.e5m2",   E4M3, E5M2, F32, 16, 8, 32,   0, &a8_16x32,  &b8_32x8,  &c_16x8),
     ROW("mma.f32.e5m2.e4m3",   E5M2, E4M3, F32, 16, 8, 32,   0, &a8_16x32,  &b8_32x8,  &c_16x8),
     ROW("mma.f32.e5m2.e5m2",   E5M2, E5M2, F32, 16, 8, 32,   0, &a8_16x32,  &b8_32x8,  &c_16x8),
-    AMPERE_ROWS, NULL};
+    AMPERE_ROWS, NARROW_F64_ROW, NULL};
 
 const MatrixInstruction *const nvidia_hopper_instructions[] = {
     ROW("wgmma.f32.f16.f16",   F16,  F16,  F32, 16, 8, 16, 256, &a16_16x16, NULL,      &c_16x8),
@@ -59,6 +64,7 @@ const MatrixInstruction *const nvidia_hopper_instructions[] = {
     ROW("wgmma.f32.e5m2.e4m3", E5M2, E4M3, F32, 16, 8, 32, 256, &a8_16x32,  NULL,      &c_16x8),
     ROW("wgmma.f32.e5m2.e5m2", E5M2, E5M2, F32, 16, 8, 32, 256, &a8_16x32,  NULL,      &c_16x8),
     ROW("wgmma.s32.s8.s8",     I8,   I8,   I32, 16, 16, 32, 256, &a8_16x32, NULL,      &c_16x8),
+    ROW("mma.f64.f64.f64",     F64,  F64,  F64, 16, 8,  8,   0, &a64_16x8,  &b64_8x8,  &c_16x8),
     AMPERE_ROWS, NULL};
 // clang-format on
 

@@ -192,6 +192,9 @@ static MlirValue place_operand(DotPlanner *d, IrBuilder *b, const Product *produ
                    ? value
                    : put_in_tile(d, value, tile_for_vector_reads(b->ir, value, k_axis, inner_axis != k_axis),
                                  false);
+    /* ldmatrix gains little on whole words, so a computed operand is spared its trip through a tile. */
+    if (product->instruction && !product->async && bytes >= 4 && !is_loaded(value))
+        return value;
     if (!readable && operand == MATRIX_B)
         inner_axis = k_axis;
     if (product->async && operand == MATRIX_B && inner_axis != k_axis)
