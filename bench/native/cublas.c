@@ -1,8 +1,8 @@
 /* Calls cuBLAS's routines with the arguments that a candidate's wrapper takes.
  *
  * Every parameter of theirs is an integer or a pointer, and on x86-64 and AArch64 Linux each of those has a
- * 64-bit register or stack slot, which the caller owns. So one prototype serves all, and a routine is its name
- * and a letter for each parameter. */
+ * 64-bit register or stack slot, which the caller owns. So one prototype serves all, and a routine is its
+ * name and a letter for each parameter. */
 #include <Python.h>
 
 #include "runtime/floats.h"
@@ -15,29 +15,29 @@ typedef uint64_t Word;
 typedef int Function(void *handle, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
                      Word, Word, Word, Word, Word);
 
-/* Room for a scalar, which cuBLAS takes by its address. */
-typedef union Scalar {
+/* For a scalar, which cuBLAS takes by its address. */
+typedef union Room {
     uint16_t half;
     float singles[2];
     _Alignas(16) double doubles[2];
-} Scalar;
+} Room;
 
 /* Leaves an exception set if it fails. */
-typedef Word Converter(PyObject *value, Scalar *room);
+typedef Word Converter(PyObject *value, Room *room);
 
-static Word convert_long(PyObject *value, Scalar *room) {
+static Word convert_long(PyObject *value, Room *room) {
     (void)room;
     return PyLong_AsLongLong(value);
 }
 
-static Word convert_int(PyObject *value, Scalar *room) {
+static Word convert_int(PyObject *value, Room *room) {
     int64_t number = (int64_t)convert_long(value, room);
     if (number != (int32_t)number)
         PyErr_Format(PyExc_OverflowError, "%R does not fit a C int", value);
     return number;
 }
 
-static Word convert_operation(PyObject *value, Scalar *room) {
+static Word convert_operation(PyObject *value, Room *room) {
     static const char *const letters[] = {"N", "T", "C"};
     (void)room;
     for (Word code = 0; PyUnicode_Check(value) && code < sizeof letters / sizeof *letters; code++)
@@ -47,27 +47,27 @@ static Word convert_operation(PyObject *value, Scalar *room) {
     return 0;
 }
 
-static Word convert_tensor(PyObject *value, Scalar *room) {
+static Word convert_tensor(PyObject *value, Room *room) {
     PyObject *address = PyObject_CallMethod(value, "data_ptr", NULL);
     Word word = address ? convert_long(address, room) : 0;
     Py_XDECREF(address);
     return word;
 }
 
-static Word convert_half(PyObject *value, Scalar *room) {
+static Word convert_half(PyObject *value, Room *room) {
     room->half = float_encode(&float_f16, PyFloat_AsDouble(value), ROUND_EVEN, false);
     return (Word)room;
 }
 
 /* A real routine reads only the first part. */
-static Word convert_double(PyObject *value, Scalar *room) {
-    *room = (Scalar){.doubles = {PyComplex_RealAsDouble(value), PyComplex_ImagAsDouble(value)}};
+static Word convert_double(PyObject *value, Room *room) {
+    *room = (Room){.doubles = {PyComplex_RealAsDouble(value), PyComplex_ImagAsDouble(value)}};
     return (Word)room;
 }
 
-static Word convert_single(PyObject *value, Scalar *room) {
+static Word convert_single(PyObject *value, Room *room) {
     convert_double(value, room);
-    *room = (Scalar){.singles = {(float)room->doubles[0], (float)room->doubles[1]}};
+    *room = (Room){.singles = {(float)room->doubles[0], (float)room->doubles[1]}};
     return (Word)room;
 }
 
@@ -96,16 +96,17 @@ static bool succeeded(const Routine *routine, int status) {
 static PyObject *call(PyObject *capsule, PyObject *const *arguments, Py_ssize_t count) {
     const Routine *routine = PyCapsule_GetPointer(capsule, NULL);
     if (count != routine->count)
-        return PyErr_Format(PyExc_TypeError, "the routine takes %d arguments, not %zd", routine->count, count);
+        return PyErr_Format(PyExc_TypeError, "the routine takes %d arguments, not %zd", routine->count,
+                            count);
     Word w[MAX_PARAMETERS] = {0};
-    Scalar rooms[MAX_PARAMETERS];
+    Room rooms[MAX_PARAMETERS];
     for (int i = 0; i < count; i++) {
         w[i] = routine->converters[i](arguments[i], &rooms[i]);
         if (PyErr_Occurred())
             return NULL;
     }
-    int status = routine->function(routine->handle, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9],
-                                   w[10], w[11], w[12], w[13], w[14], w[15], w[16]);
+    int status = routine->function(routine->handle, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8],
+                                   w[9], w[10], w[11], w[12], w[13], w[14], w[15], w[16]);
     return succeeded(routine, status) ? Py_NewRef(Py_None) : NULL;
 }
 

@@ -6,7 +6,18 @@ from collections.abc import Iterator
 import torch
 
 from .operands import (
-    LEFT, LOWER, RIGHT, UPPER, Arguments, Operand, blended, operated, order, stored, symmetric, with_triangle,
+    LEFT,
+    LOWER,
+    RIGHT,
+    UPPER,
+    Arguments,
+    Operand,
+    blended,
+    operated,
+    order,
+    stored,
+    symmetric,
+    with_triangle,
 )
 from .routine import Meaning, Problem, large, medium, routine, small
 
@@ -85,7 +96,8 @@ GEMM = Meaning(
     products=lambda given: given["m"] * given["n"] * given["k"],
 )
 SYMM = Meaning(
-    "C = alpha * A * B + beta * C, or with B * A on the right side. A is symmetric and read from one triangle.",
+    "C = alpha * A * B + beta * C, or with B * A on the right side. "
+    "A is symmetric and read from one triangle.",
     lambda given: [
         Operand("A", order(given), order(given), is_triangle=True),
         Operand("B", given["m"], given["n"]),
@@ -130,14 +142,17 @@ GEMM_SIGNATURES = {
     **dict.fromkeys(["HgemmBatched", "SgemmBatched_64", "DgemmBatched", "ZgemmBatched"], ARRAYS),
     **dict.fromkeys([f"{each}gemmStridedBatched" for each in "HSDZ"], f"{BY_CODES}, {STRIDED}"),
     **dict.fromkeys(
-        ["CgemmStridedBatched", "CgemmStridedBatched_64", "DgemmStridedBatched_64"], f"{BY_LETTERS}, {STRIDED}"
+        ["CgemmStridedBatched", "CgemmStridedBatched_64", "DgemmStridedBatched_64"],
+        f"{BY_LETTERS}, {STRIDED}",
     ),
 }
 
 OPERATORS = [
     *(routine(f"cublas{name}", signature, GEMM, GEMM.terms) for name, signature in GEMM_SIGNATURES.items()),
     routine("cublasCsymm_v2", f"int side, int uplo, int m, int n, {PLAIN}", SYMM, order),
-    routine("cublasSsyrk_v2", f"{RANK_K}, Tensor A, int lda, Scalar beta, Tensor! C, int ldc", SYRK, SYRK.terms),
+    routine(
+        "cublasSsyrk_v2", f"{RANK_K}, Tensor A, int lda, Scalar beta, Tensor! C, int ldc", SYRK, SYRK.terms
+    ),
     routine(
         "cublasCsyrkEx",
         f"{RANK_K}, Tensor A, int Atype, int lda, Scalar beta, Tensor! C, int Ctype, int ldc",

@@ -145,8 +145,8 @@ ARRAYS = (
     "Scalar beta, Addresses! yarray, int incy, int batchCount"
 )
 STRIDED = (
-    "int trans, int m, int n, Scalar alpha, Tensor A, int lda, long strideA, Tensor x, int incx, long stridex, "
-    "Scalar beta, Tensor! y, int incy, long stridey, int batchCount"
+    "int trans, int m, int n, Scalar alpha, Tensor A, int lda, long strideA, "
+    "Tensor x, int incx, long stridex, Scalar beta, Tensor! y, int incy, long stridey, int batchCount"
 )
 
 OPERATORS = [

@@ -1,4 +1,4 @@
-"""BLAS's storage. A tensor is only a buffer, and other arguments say where an operand's elements are in it."""
+"""BLAS's storage. A tensor is only a buffer, and other arguments say where an operand is in it."""
 
 import math
 from collections.abc import Mapping

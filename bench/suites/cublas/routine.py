@@ -85,12 +85,16 @@ class Routine:
         self.precision = PRECISIONS[name[len("cublas")]]
         self.signature = Signature.parse(signature)
         self.types = {part.split()[1]: part.split()[0].rstrip("!") for part in signature.split(", ")}
-        self.written = [each.name.removesuffix("array") for each in self.signature.parameters if each.is_written]
+        self.written = [
+            each.name.removesuffix("array") for each in self.signature.parameters if each.is_written
+        ]
         self.returned = next(i for i, each in enumerate(self.signature.parameters) if each.is_written)
 
     def bind(self, library: str) -> Callable[..., None]:
         kinds = KINDS | {"Scalar": self.precision.scalar_kind} | ({"int": "l"} if "_64" in self.name else {})
-        return cublas.bind(library, self.name, "".join(map(kinds.__getitem__, self.types.values())), "result" in self.types)
+        return cublas.bind(
+            library, self.name, "".join(map(kinds.__getitem__, self.types.values())), "result" in self.types
+        )
 
     @functools.cached_property
     def bound(self) -> Callable[..., None]:
@@ -106,7 +110,9 @@ class Routine:
         operands = self.meaning.operands(arguments)
         results = self.meaning.compute(arguments, *(each.read(arguments) for each in operands))
         written = (each for each in operands if each.name in self.written)
-        for operand, result in zip(written, results if isinstance(results, tuple) else [results], strict=True):
+        for operand, result in zip(
+            written, results if isinstance(results, tuple) else [results], strict=True
+        ):
             operand.write(arguments, result)
         return values[self.returned]
 
@@ -133,7 +139,9 @@ class Routine:
         is_batched = "batchCount" in self.types
         for size, given in self.meaning.problems(self.precision.dtype, is_batched):
             options = {name: value for name, value in given.items() if is_batched or name != "batchCount"}
-            words = (f"{name}={'any' if isinstance(value, range) else value}" for name, value in options.items())
+            words = (
+                f"{name}={'any' if isinstance(value, range) else value}" for name, value in options.items()
+            )
             yield Case(" ".join(words), functools.partial(self.make, options), size)
 
     def tolerance(self, call: Call) -> Tolerance:
@@ -151,12 +159,10 @@ class Routine:
     def traffic(self, call: Call) -> float:
         rereads = not self.meaning.overwrites and call.given.get("beta") != 0
         operands = self.meaning.operands(call.given)
-        elements = sum(each.elements * (2 if rereads and each.name in self.written else 1) for each in operands)
+        elements = sum(
+            each.elements * (2 if rereads and each.name in self.written else 1) for each in operands
+        )
         return float(elements * call.given.get("batchCount", 1) * self.precision.dtype.itemsize)
-
-    def canonical(self, call: Call, values: dict[str, Any]) -> dict[str, Any]:
-        """What is returned is only an argument again, and may be an array of addresses."""
-        return {name: value for name, value in values.items() if name in self.types}
 
 
 def routine(name: str, signature: str, meaning: Meaning, public_terms: Count = lambda given: 1) -> Operator:
@@ -172,7 +178,6 @@ def routine(name: str, signature: str, meaning: Meaning, public_terms: Count = l
         made.flops,
         made.traffic,
         lambda call: made.precision.peak,
-        canonical=made.canonical,
     )
 
 

@@ -62,7 +62,8 @@ TRSV = Meaning(
     magnitude=lambda given: 0.25,
 )
 TRSM = Meaning(
-    "Overwrites B with the solution X of op(A) * X = alpha * B, or X * op(A) on the right side. A is triangular.",
+    "Overwrites B with the solution X of op(A) * X = alpha * B, or X * op(A) on the right side. "
+    "A is triangular.",
     lambda given: [divisor(order(given)), Operand("B", given["m"], given["n"])],
     solution,
     trsm_problems,

@@ -84,7 +84,9 @@ GER = Meaning(
     ger_problems,
     products=area,
 )
-GERC = replace(GER, summary="A += alpha * x * y^H.", compute=lambda given, x, y, a: a + given["alpha"] * x * y.mH)
+GERC = replace(
+    GER, summary="A += alpha * x * y^H.", compute=lambda given, x, y, a: a + given["alpha"] * x * y.mH
+)
 SYR2 = Meaning(
     "One triangle of A += alpha * (x * y^T + y * x^T).",
     lambda given: [Operand("x", n := given["n"]), Operand("y", n), Operand("A", n, n, is_triangle=True)],
@@ -126,8 +128,8 @@ OPERATORS = [
     routine("cublasDsyr2_v2", f"int uplo, {RANK_UPDATE}", SYR2),
     routine(
         "cublasSgeam",
-        "int transa, int transb, int m, int n, Scalar alpha, Tensor A, int lda, Scalar beta, Tensor B, int ldb, "
-        "Tensor! C, int ldc",
+        "int transa, int transb, int m, int n, Scalar alpha, Tensor A, int lda, "
+        "Scalar beta, Tensor B, int ldb, Tensor! C, int ldc",
         GEAM,
     ),
     routine(

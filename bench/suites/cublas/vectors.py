@@ -16,7 +16,15 @@ def problems(dtype: torch.dtype, names: list[str]) -> Iterator[Problem]:
         return {"incx": incx, "incy": incy} if "y" in names else {"incx": incx}
 
     yield small(n=777, **steps(2, 3))
-    for n, incx, incy in [(1, 1, 1), (0, 1, 1), (32, 1, 2), (71, 3, 1), (4096, 1, 1), (4113, 1, 1), (20011, 1, 1)]:
+    for n, incx, incy in [
+        (1, 1, 1),
+        (0, 1, 1),
+        (32, 1, 2),
+        (71, 3, 1),
+        (4096, 1, 1),
+        (4113, 1, 1),
+        (20011, 1, 1),
+    ]:
         yield small(n=n, **steps(incx, incy))
     yield small(n=range(100, 3000), **steps(2, 2))
     yield medium(n=1024, **steps(1, 1))
