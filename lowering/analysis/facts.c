@@ -256,6 +256,15 @@ static Facts moved_pointer(const Inputs *in) {
     return sum(in->x, &offset);
 }
 
+/* An address from a table of them is as likely to be aligned as a parameter is. */
+static Facts as_pointer(const Inputs *in) {
+    Facts facts = *in->x;
+    MlirValue address = ir_operand(in->op, 0);
+    if (in->hoped && !ir_is_block(address) && ir_definer_opcode(address) == OP_LOAD)
+        facts.zeros = MAX(facts.zeros, HOPED_ZEROS);
+    return facts;
+}
+
 /* One of the two, chosen afresh wherever the condition changes. */
 static Facts either(const Facts *x, const Facts *y, Bits chosen_alike) {
     return keep_only(meet(x, y), chosen_alike);
@@ -305,8 +314,8 @@ static Facts of_result(const Inputs *in, MlirValue result) {
     case OP_EXTUI: return extended(in->x, in->width, opcode == OP_EXTSI, in->hoped);
     case OP_TRUNCI:
     case OP_UNSPLAT:
-    case OP_PTR_TO_INT:
-    case OP_INT_TO_PTR: return *in->x;
+    case OP_PTR_TO_INT: return *in->x;
+    case OP_INT_TO_PTR: return as_pointer(in);
     case OP_BITCAST:
         if (ir_scalar(result) == SCALAR_POINTER)
             return *in->x;

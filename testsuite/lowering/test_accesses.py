@@ -85,3 +85,12 @@ def test_a_stride_may_wrap_where_no_offset_does(launch, half):
     outcome = launch("accesses.tk", "two_distant_rows", (1,), x=x, out=out, half=half, B=2048)
     np.testing.assert_array_equal(outcome.arrays["out"], 256 + np.add.outer([-half, half], np.arange(2048)))
     assert outcome.used_general_variant == (2 * half > 127)
+
+
+@pytest.mark.parametrize("skip", [4, 3])
+def test_an_address_from_a_table_is_tested_for_alignment(launch, skip):
+    x = np.arange(1028, dtype=np.float32)
+    arguments = dict(x=x, table=np.zeros(1, np.int64), out=np.zeros(1024, np.float32), skip=skip, B=1024)
+    outcome = launch("accesses.tk", "through_table", (1,), **arguments)
+    np.testing.assert_array_equal(outcome.arrays["out"], x[skip:][:1024])
+    assert "ld.global.v4.b32" in outcome.llvm_ir

@@ -202,3 +202,11 @@ def test_negative_rows_wrap_too(launch):
     outcome = launch("products.tk", "wrapped_backwards", (1,), **arguments)
     rows = 48 + np.fmod(np.arange(128) - 80, 48)
     np.testing.assert_array_equal(outcome.arrays["c"], a[rows].astype(np.float32) @ b)
+
+
+@pytest.mark.parametrize(("m", "n", "step"), [(32, 64, 16), (8, 8, 4)])
+def test_parts_of_fp64_tiles_go_straight_to_the_widest_instruction(launch, m, n, step):
+    a, b = integers(m, 48, 2, dtype=np.float64), integers(n, 48, 2, dtype=np.float64)
+    outcome = launch("products.tk", "real_part", (1,), a=a, b=b, c=np.ones((m, n)), K=48, M=m, N=n, BK=step)
+    np.testing.assert_array_equal(outcome.arrays["c"], a[..., 0] @ b[..., 0].T - a[..., 1] @ b[..., 1].T)
+    assert "m16n8k8.row.col.f64" in outcome.llvm_ir and "tt.tile_store" not in outcome.layout_ir
