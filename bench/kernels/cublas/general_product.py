@@ -60,7 +60,7 @@ def locate_tile(tiles, M, N, BM: tl.constexpr, BN: tl.constexpr, KEEP: tl.conste
         down, across = grouped_tile(tl.program_id(0) % tiles, tl.cdiv(M, BM), tl.cdiv(N, BN))
     else:
         member = 0
-        greater, lesser = triangle_tile(tl.program_id(0) // (BM // BN))
+        greater, lesser = triangle_tile(tl.program_id(0) // (BM // BN), tl.cdiv(M, BM))
         down = lesser if KEEP > 0 else greater
         across = (greater if KEEP > 0 else lesser) * (BM // BN) + tl.program_id(0) % (BM // BN)
     return member, down * BM, across * BN

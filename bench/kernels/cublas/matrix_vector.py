@@ -66,7 +66,7 @@ def symv_kernel(a, x, shares, n, TILE: tl.constexpr):
 
     A member of `shares` is what one block of x adds to the product.
     """
-    down, across = triangle_tile(tl.program_id(0))
+    down, across = triangle_tile(tl.program_id(0), tl.cdiv(n, TILE))
     i, j = down * TILE + tl.arange(0, TILE)[:, None], across * TILE + tl.arange(0, TILE)[None, :]
     tile = load_tile(a.data, a, down * TILE, across * TILE, n, n, TILE, TILE)
     x_across, x_down = load_vector(x.data, x, j, j < n), load_vector(x.data, x, i, i < n)

@@ -177,12 +177,13 @@ def tile_meets(i, j, ROWS: tl.constexpr, COLUMNS: tl.constexpr, KEEP: tl.constex
 
 
 @triton.jit
-def triangle_tile(tile):
-    """The row and the column of a lower triangle's tile, where they are numbered by rows."""
-    row = ((tl.sqrt(8.0 * tile + 1) - 1) / 2).to(tl.int32)
-    # The square root may be off by one either way.
-    row += (tile >= (row + 1) * (row + 2) // 2).to(tl.int32) - (tile < row * (row + 1) // 2).to(tl.int32)
-    return row, tile - row * (row + 1) // 2
+def triangle_tile(tile, side):
+    """The row and the column of one of a lower triangle's tiles. A short row is paired with a long one."""
+    pair, place = tile // (side + 1), tile % (side + 1)
+    is_short = place <= pair
+    return tl.where(is_short, pair, side - 1 - pair), tl.where(
+        is_short, place, tl.maximum(place - pair - 1, 0)
+    )
 
 
 def kept(uplo: int) -> int:

@@ -27,6 +27,7 @@ def trsm_problems(dtype: torch.dtype, is_batched: bool) -> Iterator[Problem]:
         m, n = (45, 13) if side == LEFT else (13, 45)
         yield small(m=m, n=n, side=side, uplo=uplo, trans=trans, diag=diag, batchCount=2, pad=3)
     yield from (small(m=m, n=n, uplo=UPPER) for m, n in [(1, 1), (0, 4), (ANY, ANY), (135, 5)])
+    yield small(m=7, n=150, side=RIGHT, uplo=UPPER, diag=1, pad=1)
     yield medium(m=64, n=32 if is_batched else 16, uplo=UPPER, batchCount=4)
     yield medium(m=64 if is_batched else 48, n=32 if is_batched else 8, uplo=LOWER, trans="T", diag=1)
     if is_batched:

@@ -1,0 +1,168 @@
+"""The cuBLAS baseline against the real header, and the solutions' paths that only large inputs take."""
+
+import importlib
+import re
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+import torch
+
+from harness import BUILD, execute
+
+sys.path.insert(0, str(BUILD / "python"))
+suites = importlib.import_module("tcc_kernel.bench.suites")
+Draw = importlib.import_module("tcc_kernel.bench.suites.draw").Draw
+native = importlib.import_module("tcc_kernel.bench.native.cublas")
+
+ENTRIES = suites.entries("cublas")
+ROUTINES = {name[8:]: each.operator.overloads["default"].baseline.__self__ for name, each in ENTRIES.items()}
+MOCK = r"""
+#include <cublas_api.h>
+#include <stdio.h>
+
+static void show_integer(long long x) { printf("%lld ", x); }
+static void show_address(const void *x) { printf("%zu ", (size_t)x); }
+static void show_half(const __half *x) { printf("%a ", (double)*x); }
+static void show_float(const float *x) { printf("%a ", *x); }
+static void show_double(const double *x) { printf("%a ", *x); }
+static void show_floats(const cuComplex *x) { printf("%a %a ", x->x, x->y); }
+static void show_doubles(const cuDoubleComplex *x) { printf("%a %a ", x->x, x->y); }
+#define SHOW(x) _Generic(+(x), int: show_integer, unsigned: show_integer, long: show_integer, \
+                         long long: show_integer)(x)
+#define SHOW_SCALAR(x) _Generic(x, const float *: show_float, const double *: show_double, \
+    const cuComplex *: show_floats, const cuDoubleComplex *: show_doubles, const __half *: show_half)(x)
+
+struct cublasContext { cublasPointerMode_t mode; };
+static struct cublasContext context;
+cublasStatus_t cublasCreate_v2(cublasHandle_t *out) { (*out = &context)->mode = 0; return 0; }
+cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) { return 0; }
+cublasStatus_t cublasSetPointerMode_v2(cublasHandle_t handle, cublasPointerMode_t mode) {
+    handle->mode = mode;
+    return 0;
+}
+const char *cublasGetStatusString(cublasStatus_t status) { return "a negative n"; }
+"""
+
+
+@pytest.fixture(scope="module")
+def mock(tmp_path_factory):
+    """A library whose routines have the header's own parameters, and print them. Also gives their names."""
+    folder = tmp_path_factory.mktemp("cublas")
+    includes = [
+        *Path(sysconfig.get_path("purelib")).glob("nvidia/cu*/include"),
+        Path("/usr/local/cuda/include"),
+    ]
+    flags = ["-DCUBLASAPI=", "-D__half=_Float16", *(f"-isystem{each}" for each in includes)]
+    # As text, since the fp16 routines are declared only for C++.
+    header = next(path for each in includes for path in each.glob("cublas_api.h")).read_text()
+    source, names = MOCK, {}
+    for name in ROUTINES:
+        declared = re.search(rf"\b{name}\((.*?)\);", header, re.DOTALL)[1]
+        parameters = declared.split(",")[1:]
+        names[name] = [re.findall(r"\w+", each)[-1] for each in parameters]
+        source += f"cublasStatus_t {name}({declared}) {{"
+        for parameter, word in zip(parameters, names[name], strict=True):
+            is_scalar = word in ("alpha", "beta")
+            source += (
+                f"{'SHOW_SCALAR' if is_scalar else 'show_address' if '*' in parameter else 'SHOW'}({word});"
+            )
+        source += "SHOW(handle->mode == CUBLAS_POINTER_MODE_DEVICE); fflush(stdout);"
+        source += "return n < 0 ? CUBLAS_STATUS_INVALID_VALUE : 0; }\n"
+    execute(
+        "cc",
+        *flags,
+        "-Wall",
+        "-Werror",
+        "-shared",
+        "-fPIC",
+        "-xc",
+        "-",
+        "-o",
+        folder / "mock.so",
+        input=source,
+    )
+    return str(folder / "mock.so"), names
+
+
+def as_printed(value, dtype):
+    if isinstance(value, torch.Tensor):
+        return [value.data_ptr()]
+    if isinstance(value, float | complex):
+        rounded = torch.tensor(value, dtype=dtype).item()
+        return [rounded.real, rounded.imag] if dtype.is_complex else [rounded]
+    return ["NTC".index(value) if isinstance(value, str) else value]
+
+
+def plain_name(parameter):
+    return parameter.lower().removesuffix("array")
+
+
+def test_all_the_routines_are_there():
+    assert len(ROUTINES) == 50
+
+
+@pytest.mark.parametrize("name", ROUTINES)
+def test_the_baseline_passes_what_the_header_declares(name, mock, capfd):
+    library, names = mock
+    routine = ROUTINES[name]
+    assert list(map(plain_name, routine.types)) == list(map(plain_name, names[name]))
+    for case in (each for each in routine.cases() if each.size == "small"):
+        given = case.make(Draw(torch.device("cpu"), 1, 2))
+        given |= {each: 3 << 32 for each, kind in routine.types.items() if kind == "long"}
+        values = [getattr(each, "offsets", each) for each in given.values()]
+        routine.bind(library)(*values)
+        printed = [
+            float.fromhex(word) if "x" in word else int(word) for word in capfd.readouterr().out.split()
+        ]
+        expected = [part for each in values for part in as_printed(each, routine.precision.dtype)]
+        assert printed == [*expected, "result" in given]
+
+
+def test_the_baseline_refuses_bad_arguments(mock):
+    x = torch.zeros(4)
+    scale = ROUTINES["cublasSscal_v2"].bind(mock[0])
+    for arguments, error, message in [
+        ((4, 1.0, x), TypeError, "takes 4 arguments, not 3"),
+        ((1 << 31, 1.0, x, 1), OverflowError, "does not fit"),
+        ((4, "one", x, 1), TypeError, "real number"),
+        ((4, 1.0, None, 1), AttributeError, "data_ptr"),
+        ((-1, 1.0, x, 1), RuntimeError, "cuBLAS: a negative n"),
+    ]:
+        with pytest.raises(error, match=message):
+            scale(*arguments)
+    with pytest.raises(ValueError, match="expected 'N', 'T' or 'C', not 'X'"):
+        native.bind(mock[0], "cublasSscal_v2", "o", False)("X")
+    with pytest.raises(OSError, match="has no cublasNothing"):
+        native.bind(mock[0], "cublasNothing", "", False)
+    with pytest.raises(OSError, match="cannot open cuBLAS"):
+        native.bind("libnothing.so", "cublasSscal_v2", "", False)
+
+
+# Solutions, with a threshold lowered so that the small cases take the path of large ones.
+PACKS = "from {0} import general_product as p; p.is_worth_packing = lambda size, *extents: all(extents)"
+WIDE_TILES = "from {0} import general_product as p; p.MULTIPROCESSORS = 0"
+HALVES = "from {0} import solves as s; s.LARGE_ORDER = s.SMALL_ORDER"
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("cublasCgemmStridedBatched", PACKS),
+        ("cublasCsymm_v2", PACKS),
+        ("cublasSsyrk_v2", PACKS),
+        ("cublasCsyrkEx", f"{PACKS}; {WIDE_TILES}"),
+        ("cublasCsyrkEx", WIDE_TILES),
+        ("cublasStrsm_v2", HALVES),
+    ],
+)
+def test_the_paths_of_large_inputs(name, change, tcc, tmp_path):
+    package = "tcc_kernel.bench.kernels.cublas"
+    family = ENTRIES[f"cublas::{name}"].family
+    (tmp_path / "solution.py").write_text(
+        f"{change.format(package)}\nfrom {package} import {family}\n"
+        f"def {name}(*values): return {family}.{name}(*values)\n"
+    )
+    words = ("bench", "verify", tmp_path / "solution.py", "--op", f"cublas::{name}", "--device", "sim")
+    assert "correct" in tcc(*words, env={"TCC_KERNEL_PYTHON": sys.executable}).stdout
