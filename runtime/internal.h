@@ -8,6 +8,7 @@
 
 #include "frontend/frontend.h"
 #include "ir/listing.h"
+#include "lowering/explain/explanation.h"
 #include "lowering/launch_plan.h"
 #include "lowering/target.h"
 #include "runtime/files.h"
@@ -130,6 +131,12 @@ tcc_status *tcc_kernel_print(const tcc_kernel *kernel, Stage stage, Arena *arena
                              const char **out_warnings);
 /* The same for a stage up to STAGE_SIMT, as lines that know where in the source they came from. */
 tcc_status *tcc_kernel_list(const tcc_kernel *kernel, Stage stage, Arena *arena, Listing *out_listing);
+
+/* The example has an argument for each parameter, which is completed in place. The result is put into
+ * `arena`. */
+tcc_status *tcc_kernel_explain(const tcc_kernel *kernel, const ExampleLaunch *example, bool wants_listings,
+                               Arena *arena, const Explanation **out_explanation);
+Occupancy tcc_target_occupancy(const Target *target, const Footprint *footprint);
 
 /* The one that tcc_load made. On the simulator, its image is LLVM bitcode. */
 const Variant *tcc_function_variant(const tcc_function *function);

@@ -1,4 +1,5 @@
 /* Lowering a kernel's block IR: as far as one stage, for reading, or all the way to a variant. */
+#include "lowering/explain/explain.h"
 #include "lowering/print/print.h"
 #include "runtime/cache.h"
 #include "runtime/kernel.h"
@@ -168,6 +169,26 @@ tcc_status *tcc_kernel_list(const tcc_kernel *kernel, Stage stage, Arena *arena,
     tcc_status *status = lowered ? NULL : status_from_diags(TCC_COMPILE_ERROR, &lowering.diags);
     lowering_deinitialize(&lowering);
     return status;
+}
+
+tcc_status *tcc_kernel_explain(const tcc_kernel *kernel, const ExampleLaunch *example, bool wants_listings,
+                               Arena *arena, const Explanation **out_explanation) {
+    Lowering lowering;
+    lowering_initialize(&lowering, kernel);
+    /* The IR's arena is then the caller's, so nothing needs to be copied out. */
+    lowering.diags.arena = arena;
+    kernel_thaw(kernel, &lowering.diags, &lowering.ir);
+    Explanation *explanation = explain_kernel(&lowering.ir, &lowering.options, example, wants_listings);
+    if (explanation)
+        explanation->warnings = all_warnings(kernel, diag_render(&lowering.diags), arena);
+    tcc_status *status = explanation ? NULL : status_from_diags(TCC_COMPILE_ERROR, &lowering.diags);
+    lowering_deinitialize(&lowering);
+    *out_explanation = explanation;
+    return status;
+}
+
+Occupancy tcc_target_occupancy(const Target *target, const Footprint *footprint) {
+    return chip_occupancy(target, footprint);
 }
 
 /* ---- Variants, which the cache holds as the plan, the warnings with their zero byte, and the image ---- */

@@ -54,6 +54,15 @@ long command_number(const struct argp_state *state, const char *option, const ch
     return value;
 }
 
+void command_triple(const struct argp_state *state, Arena *arena, const char *option, const char *text,
+                    uint32_t absent, uint32_t out_numbers[GRID_AXES]) {
+    char *rest = arena_printf(arena, "%s", text);
+    for (int axis = 0; axis < GRID_AXES; axis++)
+        out_numbers[axis] = rest ? command_number(state, option, strsep(&rest, ","), 0, INT32_MAX) : absent;
+    if (rest)
+        argp_error(state, "%s has at most three extents, not '%s'", option, text);
+}
+
 /* Also by another name, such as /dev/stdout. Opening that again would lose its position in a file. */
 bool command_is_standard_output(const char *path) {
     struct stat named, output;

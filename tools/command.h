@@ -20,6 +20,7 @@ tcc_status *command_dispatch(const Command *commands, const char *doc, Arena *ar
 
 tcc_status *command_compile(Arena *arena, int argc, char **argv);
 tcc_status *command_run(Arena *arena, int argc, char **argv);
+tcc_status *command_explain(Arena *arena, int argc, char **argv);
 tcc_status *command_parse(Arena *arena, int argc, char **argv);
 tcc_status *command_bench(Arena *arena, int argc, char **argv);
 tcc_status *command_bench_list(Arena *arena, int argc, char **argv);
@@ -34,6 +35,10 @@ long command_number(const struct argp_state *state, const char *option, const ch
 
 /* NULL and "-" are. */
 bool command_is_standard_output(const char *path);
+/* X[,Y[,Z]], where an axis that is left out gets `absent`. */
+void command_triple(const struct argp_state *state, Arena *arena, const char *option, const char *text,
+                    uint32_t absent, uint32_t out_numbers[GRID_AXES]);
+
 /* Whether an output is a pipe, a device or the like. */
 bool command_is_stream(const char *path);
 /* Writes into a stream, and replaces a file all at once. */

@@ -26,13 +26,12 @@ static tcc_status *write_text(Compile *compile, const char *text) {
 }
 
 static tcc_status *translate(Compile *compile) {
-    static const Suggestions types = {.pointer = "*%s", .integer = "i32", .real = "fp32"};
     Request *request = &compile->request;
     if (!compile->use_guard)
         request->options.flags |= TCC_COMPILE_STANDALONE;
     TCC_TRY(request_open(request));
     TCC_TRY(tcc_source_declare(request->source, &request->options));
-    TCC_TRY(request_translate(request, &types));
+    TCC_TRY(request_translate(request, &request_type_suggestions));
     const char *backend = compile->emitter->backend;
     if (backend && strcmp(backend, tcc_kernel_backend(request->kernel)) != 0)
         return tcc_status_create(TCC_INVALID_ARGUMENT,
@@ -67,7 +66,7 @@ static tcc_status *emit_cubin(Compile *compile) {
     const char *ptx;
     Bytes cubin;
     TCC_TRY(lower_to_text(compile, &ptx));
-    TCC_TRY(ptxas_assemble(compile->request.arena, ptx, &cubin));
+    TCC_TRY(ptxas_assemble(compile->request.arena, ptx, &cubin, NULL));
     return command_write(compile->request.arena, compile->output, &cubin, 1);
 }
 

@@ -6,6 +6,7 @@
 static const Command commands[] = {
     {"compile", "Compile a kernel to PTX, or show a stage on the way", command_compile},
     {"run", "Run a kernel on a GPU or on the simulator", command_run},
+    {"explain", "Show how a kernel becomes threads, and what its accesses cost", command_explain},
     {"parse", "Check the syntax of files, and list their jit functions", command_parse},
     {"bench", "Judge and time kernels against the libraries", command_bench},
     {"info", "Show the targets, the devices, and what was found", command_info},

@@ -133,6 +133,8 @@ tcc_status *request_open(Request *request) {
     return tcc_source_choose(request->source, request->options.kernel);
 }
 
+const Suggestions request_type_suggestions = {.pointer = "*%s", .integer = "i32", .real = "fp32"};
+
 static const char *suggest(Request *request, Guess guess, const Suggestions *suggestions) {
     switch (guess.role) {
     case ROLE_POINTER: return arena_printf(request->arena, suggestions->pointer, guess.element);

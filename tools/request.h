@@ -33,5 +33,8 @@ typedef struct Suggestions {
     const char *integer, *real;
 } Suggestions;
 
+/* For a command that takes types. */
+extern const Suggestions request_type_suggestions;
+
 /* Makes the kernel. If arguments are missing, the failure ends with a command line that has them. */
 tcc_status *request_translate(Request *request, const Suggestions *suggestions);

@@ -179,11 +179,7 @@ static const struct argp_option options[] = {
 };
 
 static void parse_grid(const struct argp_state *state, Run *run, const char *text) {
-    char *rest = arena_printf(run->request.arena, "%s", text);
-    for (int axis = 0; axis < 3; axis++)
-        run->launch.grid[axis] = rest ? command_number(state, "--grid", strsep(&rest, ","), 0, INT32_MAX) : 1;
-    if (rest)
-        argp_error(state, "--grid has at most three extents, not '%s'", text);
+    command_triple(state, run->request.arena, "--grid", text, 1, run->launch.grid);
     run->has_grid = true;
 }
 

@@ -24,12 +24,14 @@ LineInfo *lines_begin(const Code *code) {
     *lines = (LineInfo){code, LLVMCreateDIBuilder(code->module), NULL, {.arena = ir->arena}};
     LLVMAddModuleFlag(code->module, LLVMModuleFlagBehaviorWarning, version, strlen(version),
                       LLVMValueAsMetadata(code_i32(code, LLVMDebugMetadataVersion())));
-    LLVMMetadataRef file = file_of(lines, ir_location_span(ir, mlirOperationGetLocation(ir->kernel)));
+    Span home = ir_location_span(ir, mlirOperationGetLocation(ir->kernel));
+    int line = home.source ? diag_position(home.source, home.begin).line : 1;
+    LLVMMetadataRef file = file_of(lines, home);
     LLVMDIBuilderCreateCompileUnit(lines->builder, LLVMDWARFSourceLanguagePython, file, "", 0, true, "", 0, 0,
                                    "", 0, LLVMDWARFEmissionLineTablesOnly, 0, false, false, "", 0, "", 0);
     LLVMMetadataRef type = LLVMDIBuilderCreateSubroutineType(lines->builder, file, NULL, 0, LLVMDIFlagZero);
     lines->kernel = LLVMDIBuilderCreateFunction(lines->builder, file, ir->name, strlen(ir->name), "", 0, file,
-                                                1, type, false, true, 1, LLVMDIFlagZero, true);
+                                                line, type, false, true, line, LLVMDIFlagZero, true);
     LLVMSetSubprogram(code->function, lines->kernel);
     lines_mark(lines, ir->kernel);
     return lines;
