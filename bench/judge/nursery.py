@@ -71,6 +71,8 @@ def raise_workers(judge: socket.socket, compiler: str, device: Device, mailbox: 
     elif os.environ.get("TRITON_INTERPRET"):
         importlib.import_module("triton.runtime.interpreter")
     importlib.import_module("triton")
+    # torch.broadcast_shapes needs this, and it would take each worker seconds.
+    importlib.import_module("torch.fx.experimental.symbolic_shapes")
     while True:
         raise_worker(judge, device, mailbox)
 
