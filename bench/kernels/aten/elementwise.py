@@ -1,6 +1,7 @@
 """Applies a jit function to tensors and numbers, with PyTorch's broadcasting and type promotion."""
 
 import functools
+import itertools
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -26,6 +27,7 @@ TRITON_TYPES = {
     torch.float32: tl.float32,
     torch.float64: tl.float64,
 }
+HALVES = (torch.float16, torch.bfloat16)
 ARITHMETIC_TYPES = {torch.bool: torch.int32, torch.float16: torch.float32, torch.bfloat16: torch.float32}
 
 
@@ -53,6 +55,12 @@ def floating(dtype: torch.dtype) -> torch.dtype:
     return dtype if dtype.is_floating_point or dtype.is_complex else torch.get_default_dtype()
 
 
+def wrapped_dim(dim: int, rank: int) -> int:
+    if not -rank <= dim < rank:
+        raise IndexError(f"the dimension {dim} is out of range for {rank} dimensions")
+    return dim % rank
+
+
 def broadcast_shape(tensors: Sequence[torch.Tensor]) -> torch.Size:
     shapes = tuple([each.shape for each in tensors])
     return shapes[0] if shapes.count(shapes[0]) == len(shapes) else broadcast_unequal(shapes)
@@ -60,7 +68,14 @@ def broadcast_shape(tensors: Sequence[torch.Tensor]) -> torch.Size:
 
 @functools.lru_cache(maxsize=1024)
 def broadcast_unequal(shapes: tuple[torch.Size, ...]) -> torch.Size:
-    return torch.broadcast_shapes(*shapes)
+    """`torch.broadcast_shapes` takes seconds the first time, to import SymPy."""
+    extents = []
+    for axis in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
+        extent, *others = set(axis) - {1} or {1}
+        if others:
+            raise ValueError(f"the shapes {[list(each) for each in shapes]} do not broadcast together")
+        extents.append(extent)
+    return torch.Size(extents[::-1])
 
 
 def new_result(shape: Sequence[int], dtype: torch.dtype, tensors: Sequence[torch.Tensor]) -> torch.Tensor:
@@ -91,6 +106,8 @@ def on_device(operands: Sequence[Operand]) -> tuple[Sequence[Operand], list[torc
     tensors = [each for each in operands if isinstance(each, torch.Tensor)]
     if any([each.is_neg() for each in tensors]):
         raise NotImplementedError("a lazily negated tensor must go through resolve_neg first")
+    if not tensors:
+        raise TypeError("at least one operand must be a tensor")
     if len({each.is_cpu for each in tensors}) < 2:
         return operands, tensors
     if any(each.is_cpu and each.dim() for each in tensors):
@@ -110,7 +127,7 @@ def encode_number(number: Number, dtype: torch.dtype) -> Number:
 
 @triton.jit
 def decode_number(number, TYPE: tl.constexpr):
-    if TYPE == tl.float64:
+    if TYPE.is_fp64():
         value = tl.cast(number, tl.int64).to(tl.float64, bitcast=True)
     else:
         value = tl.cast(number, TYPE)
@@ -143,6 +160,7 @@ def elementwise_kernel(
     operands,
     strides,
     extents,
+    constants,
     FUNCTION: tl.constexpr,
     COMMON: tl.constexpr,
     COMPUTE: tl.constexpr,
@@ -151,7 +169,7 @@ def elementwise_kernel(
     INDEX: tl.constexpr,
 ):
     coordinates, inside = locate(tl.program_id(0), extents, ROWS, COLUMNS, INDEX)
-    result = FUNCTION(*load_operands(operands, strides, coordinates, inside, COMMON, COMPUTE))
+    result = FUNCTION(*load_operands(operands, strides, coordinates, inside, COMMON, COMPUTE), *constants)
     if COMPUTE != COMMON:
         result = result.to(COMMON)
     store_at(out, out_strides, coordinates, inside, result)
@@ -163,7 +181,12 @@ def identity(x):
 
 
 def launch(
-    function: Any, out: torch.Tensor, operands: Sequence[Operand], dtype: torch.dtype, widen: bool = True
+    function: Any,
+    out: torch.Tensor,
+    operands: Sequence[Operand],
+    dtype: torch.dtype,
+    widen: bool = True,
+    constants: tuple[Any, ...] = (),
 ) -> torch.Tensor:
     """`elementwise`, for operands that are known to broadcast to `out`."""
     if out.numel():
@@ -175,6 +198,7 @@ def launch(
             encode_operands(operands, dtype),
             walk.strides[1:],
             walk.extents,
+            constants,
             function,
             common,
             arithmetic_type(dtype) if widen else common,
@@ -192,15 +216,16 @@ def elementwise(
     out: torch.Tensor | None = None,
     result_dtype: torch.dtype | None = None,
     widen: bool = True,
+    constants: tuple[Any, ...] = (),
 ) -> torch.Tensor:
-    """function(*operands), once they all have `dtype`. With `widen`, halves are computed in fp32."""
+    """function(*operands, *constants), once the operands all have `dtype`. `widen` makes halves fp32."""
     operands, tensors = on_device(operands)
     shape = broadcast_shape(tensors)
     if out is None:
         out = new_result(shape, result_dtype or dtype, tensors)
     else:
         checked_out(out, shape, result_dtype or dtype)
-    return launch(function, out, operands, dtype, widen)
+    return launch(function, out, operands, dtype, widen, constants)
 
 
 def fill(out: torch.Tensor, value: Number) -> torch.Tensor:
@@ -209,4 +234,8 @@ def fill(out: torch.Tensor, value: Number) -> torch.Tensor:
 
 def copy(out: torch.Tensor, source: torch.Tensor) -> torch.Tensor:
     """Broadcasts and converts."""
-    return launch(identity, out, (source.expand(out.shape),), source.dtype, widen=False)
+    # PyTorch makes a half by way of fp32, which can round twice.
+    is_narrowed = out.dtype in HALVES and source.dtype != out.dtype
+    dtype = torch.float32 if is_narrowed else source.dtype
+    source = source if source.shape == out.shape else source.expand(out.shape)
+    return launch(identity, out, (source,), dtype, widen=False)

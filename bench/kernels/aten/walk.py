@@ -13,7 +13,6 @@ import torch
 import triton
 import triton.language as tl
 
-Layout = tuple[Sequence[int], Sequence[int]]  # a shape and its strides
 Strides = tuple[int | None, ...]  # None for 0, so that the compiler knows that the elements repeat
 
 THREADS = 128
@@ -21,6 +20,18 @@ ACCESS_BYTES = 16
 ENOUGH_PROGRAMS = 2048  # to fill a large GPU
 TILE_SIDE = 64
 LEAST_TILED_EXTENT = 4
+
+
+class Layout(NamedTuple):
+    """A tensor's, or a made-up one whose offsets tell a kernel where it is."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+
+def counting_along(shape: Sequence[int], dim: int) -> Layout:
+    """Its offset is the coordinate along `dim`."""
+    return Layout(tuple(shape), tuple([int(axis == dim) for axis in range(len(shape))]))
 
 
 class Axis(NamedTuple):
@@ -104,14 +115,15 @@ def plan(shape: Sequence[int], layouts: tuple[Layout, ...], itemsize: int) -> Wa
 
 
 def walk_over(shape: Sequence[int], operands: Sequence[Any]) -> Walk:
-    """The first operand sets the order. One that is no tensor has the layout of a scalar."""
-    layouts, itemsize = [], 1
+    """Over tensors, Layouts and numbers. The first sets the order."""
+    layouts: list[Any] = []
+    itemsize = 1
     for each in operands:
         if isinstance(each, torch.Tensor):
             layouts.append((each.shape, each.stride()))
             itemsize = max(itemsize, each.itemsize)
         else:
-            layouts.append(((), ()))
+            layouts.append(each if isinstance(each, Layout) else ((), ()))
     return plan(shape, tuple(layouts), itemsize)
 
 
@@ -146,12 +158,12 @@ def locate(block, extents, ROWS: tl.constexpr, COLUMNS: tl.constexpr, INDEX: tl.
 
 
 @triton.jit
-def address(tensor, strides, coordinates):
+def address(start, strides, coordinates):
     offset = 0
     for axis in tl.static_range(len(coordinates)):
         if strides[axis] is not None:
             offset = offset + coordinates[axis] * strides[axis]
-    return tensor + offset
+    return start + offset
 
 
 @triton.jit

@@ -1,0 +1,107 @@
+"""Differences of any order in one pass, without joining what goes before and after to the input."""
+
+import functools
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from .elementwise import arithmetic_type, triton_type, wrapped_dim
+from .walk import Layout, address, counting_along, locate, store_at, walk_over
+
+# The kernel's length grows with the square of the order.
+MOST_ORDERS_AT_ONCE = 8
+
+
+@triton.jit
+def load_joined(
+    parts, strides, steps, lengths, coordinates, inside, position, SHIFT: tl.constexpr, TYPE: tl.constexpr
+):
+    """The elements SHIFT further along the parts, laid end to end."""
+    value = tl.zeros(inside.shape, TYPE)
+    start = tl.cast(0, coordinates[0].dtype)
+    for i in tl.static_range(len(parts)):
+        pointer = address(parts[i], strides[i], coordinates) + (SHIFT - start) * steps[i]
+        pointer = tl.broadcast_to(pointer, inside.shape)
+        if len(parts) == 1:
+            value = tl.load(pointer, mask=inside).to(TYPE)
+        else:
+            is_here = inside & (position + SHIFT >= start) & (position + SHIFT < start + lengths[i])
+            value = tl.where(is_here, tl.load(pointer, mask=is_here).to(TYPE), value)
+        start = start + lengths[i]
+    return value
+
+
+@triton.jit
+def diff_kernel(
+    out,
+    parts,
+    strides,
+    steps,
+    lengths,
+    extents,
+    ORDER: tl.constexpr,
+    COMPUTE: tl.constexpr,
+    ROWS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+    INDEX: tl.constexpr,
+):
+    coordinates, inside = locate(tl.program_id(0), extents, ROWS, COLUMNS, INDEX)
+    position = address(0, strides[1], coordinates)
+    values = ()
+    for shift in tl.static_range(ORDER + 1):
+        value = load_joined(parts, strides[2:], steps, lengths, coordinates, inside, position, shift, COMPUTE)
+        values = values + (value,)
+    for order in tl.static_range(ORDER):
+        differences = ()
+        for i in tl.static_range(ORDER - order):
+            differences = differences + (values[i + 1] - values[i],)
+        values = differences
+    store_at(out, strides[0], coordinates, inside, values[0])
+
+
+def differences(parts: list[Tensor], order: int, dim: int) -> Tensor:
+    before, after = parts[0].shape[:dim], parts[0].shape[dim + 1 :]
+    if any(
+        each.dim() != parts[0].dim() or (each.shape[:dim], each.shape[dim + 1 :]) != (before, after)
+        for each in parts
+    ):
+        raise ValueError("prepend and append must have the input's shape, except along dim")
+    lengths = tuple([each.shape[dim] for each in parts])
+    dtype = functools.reduce(torch.promote_types, [each.dtype for each in parts])
+    out = parts[0].new_empty((*before, max(sum(lengths) - order, 0), *after), dtype=dtype)
+    if out.numel():
+        position = counting_along(out.shape, dim) if len(parts) > 1 else 0
+        walk = walk_over(out.shape, (out, position, *[Layout(out.shape, each.stride()) for each in parts]))
+        steps = tuple([each.stride(dim) for each in parts])
+        reach = (sum(lengths) + order) * max(steps)
+        # Subtracting single bits is the exclusive or that PyTorch takes of bools.
+        compute = triton_type(dtype) if dtype == torch.bool else arithmetic_type(dtype)
+        index = tl.int64 if reach >= 2**31 else walk.index_type
+        diff_kernel[(walk.programs,)](
+            out,
+            tuple(parts),
+            walk.strides,
+            steps,
+            lengths,
+            walk.extents,
+            order,
+            compute,
+            walk.rows,
+            walk.columns,
+            index,
+        )
+    return out
+
+
+def diff(
+    self: Tensor, n: int = 1, dim: int = -1, prepend: Tensor | None = None, append: Tensor | None = None
+) -> Tensor:
+    if n < 0:
+        raise ValueError("diff needs an order that is not negative")
+    dim = wrapped_dim(dim, self.dim())
+    parts = [each for each in (prepend, self, append) if each is not None] if n else [self]
+    while n > MOST_ORDERS_AT_ONCE:
+        parts, n = [differences(parts, MOST_ORDERS_AT_ONCE, dim)], n - MOST_ORDERS_AT_ONCE
+    return differences(parts, n, dim)
