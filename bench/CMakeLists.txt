@@ -2,9 +2,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/native/")
 add_library(tcc_bench OBJECT ${sources})
 target_link_libraries(tcc_bench PUBLIC tcc_kernel -l:libjson-c.a -l:libmd.a -l:libutf8proc.a m)
-file(GLOB page_files report/page.css report/page.js)
-set_source_files_properties(report/page.c PROPERTIES
-    OBJECT_DEPENDS "${page_files}"
+file(GLOB embedded report/page.css report/page.js generate/*.md generate/*.sh)
+set_source_files_properties(report/page.c generate/agent.c generate/prompt.c PROPERTIES
+    OBJECT_DEPENDS "${embedded}"
     COMPILE_DEFINITIONS TCC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # This folder is also the Python package tcc_kernel.bench, with an extension for each file in native/.

@@ -64,6 +64,7 @@ static const Command commands[] = {
     {"list", "List the operators", command_bench_list},
     {"run", "Judge and time a suite's candidates", command_bench_run},
     {"verify", "Judge one candidate", command_bench_verify},
+    {"generate", "Have a model or an agent write candidates, and judge them", command_bench_generate},
     {"report", "Score stored runs, and compare them", command_bench_report},
     {0},
 };

@@ -96,8 +96,23 @@ static void fill_settings(json_object *object, const StoredRun *run) {
     json_set_flag(object, "finished", run->is_finished && run->shards.count == run->shard_count);
 }
 
+static void set_generator(json_object *object, const ScoredRun *scored) {
+    const char *settings = scored->run->generator.json;
+    json_object *generator = json_set(object, "generator", settings ? json_tokener_parse(settings) : NULL);
+    if (!generator)
+        return;
+    json_set_integer(generator, "requests", scored->spending.requests);
+    json_object *outcomes = set_object(generator, "outcomes");
+    VEC_EACH(tally, &scored->spending.outcomes)
+        json_set_integer(outcomes, tally->name, tally->count);
+    json_set_number(generator, "input_tokens", scored->spending.input_tokens);
+    json_set_number(generator, "output_tokens", scored->spending.output_tokens);
+    json_set_number(generator, "seconds", scored->spending.seconds);
+}
+
 static void fill_run(json_object *object, const ScoredRun *scored) {
     fill_settings(object, scored->run);
+    set_generator(object, scored);
     set_texts(object, "remarks", scored->remarks.items, scored->remarks.count);
     fill_scores(set_object(object, "scores"), &scored->total);
     json_object *passes = set_array(object, "pass_at_k");

@@ -21,8 +21,8 @@ static Cell number(double value, const char *spelling) {
     return (Cell){.text = isnan(value) ? nothing : spelling, .is_number = true, .value = value};
 }
 
-static Cell count(Arena *arena, int value) {
-    return number(value, arena_printf(arena, "%d", value));
+static Cell count(Arena *arena, double value) {
+    return number(value, arena_printf(arena, "%.0f", value));
 }
 
 static Cell fraction(Arena *arena, int part, int whole) {
@@ -95,6 +95,8 @@ bool grid_has_numbers(const Grid *grid, int column) {
 
 const char *grids_describe_run(Arena *arena, const StoredRun *run) {
     Text line = {.arena = arena};
+    if (run->generator.json)
+        text_printf(&line, "%s %s, ", run->generator.track, run->generator.name);
     if (run->suite)
         text_printf(&line, "suite %s, ", run->suite);
     text_printf(&line, "compiler %s, device %s", run->compiler, run->device);
@@ -263,6 +265,39 @@ Grid grid_of_cases(Arena *arena, const StoredResult *result) {
         add_cell(&grid, "Baseline's", microseconds(arena, each->figures[FIGURE_BASELINE_HOST]));
         add_cell(&grid, "Roofline", percent(arena, each->figures[FIGURE_ROOFLINE]));
         add_cell(&grid, "Detail", text(each->detail));
+    }
+    return grid_end(&grid);
+}
+
+/* ---- Generators ---- */
+
+static const char *describe_outcomes(Arena *arena, const Spending *spending) {
+    Text line = {.arena = arena};
+    VEC_EACH(tally, &spending->outcomes)
+        text_printf(&line, "%s%d %s", line.length ? ", " : "", tally->count, tally->name);
+    return line.chars;
+}
+
+Grid grid_of_generators(Arena *arena, const Report *report) {
+    Grid grid = grid_begin(arena);
+    VEC_EACH(scored, &report->runs) {
+        const StoredGenerator *generator = &scored->run->generator;
+        if (!generator->json)
+            continue;
+        const char *manner = generator->has_feedback   ? "rounds with feedback"
+                             : scored->run->has_rounds ? "rounds"
+                                                       : "samples";
+        add_row(&grid, "Run", text(report->runs.count > 1 ? scored->run->name : NULL));
+        add_cell(&grid, "Generator", text(arena_printf(arena, "%s %s", generator->track, generator->name)));
+        add_cell(&grid, "Level", count(arena, generator->level));
+        add_cell(&grid, "K",
+                 number(scored->passes.count, arena_printf(arena, "%d %s", scored->passes.count, manner)));
+        add_cell(&grid, "Pass@1", percent(arena, scored->passes.items[0].first));
+        add_cell(&grid, "Pass@K", percent(arena, scored->passes.items[scored->passes.count - 1].first));
+        add_cell(&grid, "Tokens in", count(arena, scored->spending.input_tokens));
+        add_cell(&grid, "Tokens out", count(arena, scored->spending.output_tokens));
+        add_cell(&grid, "Seconds", count(arena, scored->spending.seconds));
+        add_cell(&grid, "Requests", text(describe_outcomes(arena, &scored->spending)));
     }
     return grid_end(&grid);
 }

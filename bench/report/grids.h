@@ -33,6 +33,9 @@ Grid grid_of_passes(Arena *arena, const ScoredRun *scored);
 Grid grid_of_operators(Arena *arena, const ScoredRun *scored);
 Grid grid_of_cases(Arena *arena, const StoredResult *result);
 
+/* A row for each run that had one. */
+Grid grid_of_generators(Arena *arena, const Report *report);
+
 /* Of several runs. */
 Grid grid_of_runs(Arena *arena, const Report *report);
 Grid grid_of_operators_by_run(Arena *arena, const Report *report);

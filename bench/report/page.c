@@ -127,6 +127,8 @@ static void write_run(Text *out, const Report *report, const ScoredRun *scored) 
     write_summary(out, grid_of_summary(arena, scored));
     VEC_EACH(remark, &scored->remarks)
         element(out, "p", "note", *remark);
+    if (report->runs.count == 1)
+        write_grid(out, "Generator", "generators", grid_of_generators(arena, report));
     text_printf(out, "<div class='plots'>\n");
     plot_speedups(out, run);
     plot_roofline(out, run);
@@ -148,6 +150,7 @@ static void write_comparison(Text *out, const Report *report) {
     element(out, "h2", "title", "Comparison");
     element(out, "p", "faint", grids_describe_comparison(out->arena, report));
     write_grid(out, NULL, "runs", grid_of_runs(out->arena, report));
+    write_grid(out, "Generators", "generators", grid_of_generators(out->arena, report));
     text_printf(out, "<div class='plots'>\n");
     write_curves(out, report);
     text_printf(out, "</div>\n");

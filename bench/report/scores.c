@@ -236,10 +236,39 @@ static void add_passes(Arena *arena, ScoredRun *scored) {
     }
 }
 
+/* ---- Generators ---- */
+
+static void add_known(double *sum, double value) {
+    *sum = isnan(*sum) ? value : isnan(value) ? *sum : *sum + value;
+}
+
+static void add_outcome(Arena *arena, Spending *spending, const char *outcome) {
+    VEC_EACH(tally, &spending->outcomes)
+        if (strcmp(tally->name, outcome) == 0) {
+            tally->count++;
+            return;
+        }
+    VEC_PUSH(arena, &spending->outcomes, {outcome, 1});
+}
+
+static Spending sum_spending(Arena *arena, const StoredRun *run) {
+    Spending spending = {.input_tokens = NAN, .output_tokens = NAN, .seconds = NAN};
+    VEC_EACH(operator, &run->operators)
+        VEC_EACH(generation, &operator->generations) {
+            spending.requests++;
+            add_outcome(arena, &spending, generation->outcome);
+            add_known(&spending.input_tokens, generation->input_tokens);
+            add_known(&spending.output_tokens, generation->output_tokens);
+            add_known(&spending.seconds, generation->seconds);
+        }
+    return spending;
+}
+
 ScoredRun score_run(Arena *arena, StoredRun *run) {
     VEC_EACH(operator, &run->operators)
         score_operator(operator);
-    ScoredRun scored = {.run = run, .total = score_group(run, NULL, NULL)};
+    ScoredRun scored = {
+        .run = run, .total = score_group(run, NULL, NULL), .spending = sum_spending(arena, run)};
     add_groups(arena, &scored);
     add_passes(arena, &scored);
     return scored;

@@ -37,11 +37,24 @@ typedef struct PassAtK {
     double first, unbiased;
 } PassAtK;
 
+typedef struct Tally {
+    const char *name;
+    int count;
+} Tally;
+
+/* Sums over a generator's requests. */
+typedef struct Spending {
+    int requests;
+    VEC(Tally) outcomes;
+    double input_tokens, output_tokens, seconds;
+} Spending;
+
 typedef struct ScoredRun {
     const StoredRun *run;
     Scores total;
     VEC(Scores) groups; /* each suite, followed by its families */
     VEC(PassAtK) passes;
+    Spending spending;
     VEC(const char *) remarks; /* what a reader must know to take the scores rightly */
     /* Against the report's other runs. */
     int common_correct;

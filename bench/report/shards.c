@@ -18,7 +18,7 @@ static bool have_same_settings(const StoredRun *first, const StoredRun *second) 
            first->max_cases == second->max_cases && first->is_timed == second->is_timed &&
            is_same_text(first->suite, second->suite) && is_same_text(first->label, second->label) &&
            is_same_text(first->compiler, second->compiler) &&
-           is_same_text(first->generator, second->generator);
+           is_same_text(first->generator.json, second->generator.json);
 }
 
 static bool ran_on_same_model(const StoredRun *first, const StoredRun *second) {

@@ -80,6 +80,15 @@ static void read_versions(Fields *fields, StoredRun *run) {
     }
 }
 
+static StoredGenerator read_generator(Fields *fields) {
+    json_object *generator = field(fields, fields->root, "generator", json_type_object, OPTIONAL);
+    return (StoredGenerator){.json = generator ? fields_text_of(fields, generator) : NULL,
+                             .name = field_text(fields, generator, "name", REQUIRED),
+                             .track = field_text(fields, generator, "track", REQUIRED),
+                             .level = field_count(fields, generator, "level", OPTIONAL),
+                             .has_feedback = field_flag(fields, generator, "feedback", OPTIONAL)};
+}
+
 static void read_shard(Fields *fields, StoredRun *run) {
     json_object *shard = field(fields, fields->root, "shard", json_type_object, OPTIONAL);
     if (!shard)
@@ -124,9 +133,8 @@ static tcc_status *read_run(Arena *arena, const char *path, StoredRun *run) {
     run->is_timed = field_flag(&fields, root, "timed", REQUIRED);
     run->is_finished = field_flag(&fields, root, "finished", OPTIONAL);
     run->has_rounds = field_flag(&fields, root, "rounds", OPTIONAL);
-    json_object *generator = field(&fields, root, "generator", json_type_object, OPTIONAL);
-    run->generator = generator ? fields_text_of(&fields, generator) : NULL;
     run->ceilings = read_ceilings(&fields, field(&fields, root, "peak", json_type_object, OPTIONAL));
+    run->generator = read_generator(&fields);
     read_versions(&fields, run);
     read_shard(&fields, run);
     read_operators(&fields, run);
@@ -159,10 +167,17 @@ static StoredCase read_case(Fields *fields, json_object *entry, bool is_timed) {
     };
 }
 
+static int read_sample(Fields *fields) {
+    int sample = field_count(fields, fields->root, "sample", REQUIRED);
+    if (sample >= MOST_SAMPLES)
+        fields_reject(fields, "\"sample\" is out of range");
+    return sample;
+}
+
 static StoredResult read_result(Fields *fields, const StoredRun *run) {
     json_object *root = fields->root, *entry;
     StoredResult result = {
-        .sample = field_count(fields, root, "sample", REQUIRED),
+        .sample = read_sample(fields),
         .verdict = field_text(fields, root, "verdict", REQUIRED),
         .candidate = field_text(fields, root, "candidate", OPTIONAL),
         .sha256 = field_text(fields, root, "sha256", OPTIONAL),
@@ -174,8 +189,6 @@ static StoredResult read_result(Fields *fields, const StoredRun *run) {
         .has_compiled = field_flag(fields, root, "compiled", REQUIRED),
         .passes_public = field_flag(fields, root, "public", OPTIONAL),
     };
-    if (result.sample >= MOST_SAMPLES)
-        fields_reject(fields, "\"sample\" is out of range");
     result.is_correct = strcmp(result.verdict, "correct") == 0;
     result.ceilings = !result.model || is_same_text(result.model, run->model) ? run->ceilings : NULL;
     for (int i = 0; (entry = field_item(fields, root, "notes", json_type_string, i)); i++)
@@ -196,6 +209,33 @@ static tcc_status *add_result(Arena *arena, const char *path, StoredRun *run) {
         run->stray_results++;
     return NULL;
 }
+
+/* ---- generations/ ---- */
+
+/* An answer without code is a sample that failed, though no judge saw it. */
+static tcc_status *add_generation(Arena *arena, const char *path, StoredRun *run) {
+    Fields fields = fields_open(arena, path);
+    json_object *root = fields.root;
+    StoredOperator *operator = stored_operator(run, field_text(&fields, root, "operator", REQUIRED));
+    StoredGeneration generation = {.outcome = field_text(&fields, root, "outcome", REQUIRED),
+                                   .input_tokens = field_number(&fields, root, "input_tokens", OPTIONAL),
+                                   .output_tokens = field_number(&fields, root, "output_tokens", OPTIONAL),
+                                   .seconds = field_number(&fields, root, "seconds", OPTIONAL)};
+    bool has_failed = field_flag(&fields, root, "counts", REQUIRED) &&
+                      !field(&fields, root, "source", json_type_string, OPTIONAL);
+    StoredResult failure = {.sample = read_sample(&fields),
+                            .verdict = generation.outcome,
+                            .message = field_text(&fields, root, "message", OPTIONAL),
+                            .source = has_failed ? field_text(&fields, root, "reply", OPTIONAL) : NULL};
+    TCC_TRY(fields_close(&fields));
+    if (operator)
+        VEC_PUSH(arena, &operator->generations, generation);
+    if (operator && has_failed)
+        stored_add_result(arena, run, operator, &failure);
+    return NULL;
+}
+
+/* ---- The folder ---- */
 
 /* Not the hidden files of a write in progress, or those that macOS adds to an archive. */
 static int is_json_file(const struct dirent *entry) {
@@ -229,5 +269,6 @@ tcc_status *stored_load(Arena *arena, const char *folder, StoredRun *out_run) {
                                  escape_lines(arena, folder),
                                  access(folder, F_OK) == 0 ? "it has no run.json" : "it does not exist");
     TCC_TRY(read_run(arena, path, out_run));
-    return read_each_file(arena, arena_printf(arena, "%s/results", folder), out_run, add_result);
+    TCC_TRY(read_each_file(arena, arena_printf(arena, "%s/results", folder), out_run, add_result));
+    return read_each_file(arena, arena_printf(arena, "%s/generations", folder), out_run, add_generation);
 }

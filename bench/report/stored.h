@@ -51,11 +51,18 @@ typedef struct StoredResult {
     double figures[FIGURE_COUNT];
 } StoredResult;
 
+/* What a generator was asked for one sample. */
+typedef struct StoredGeneration {
+    const char *outcome;
+    double input_tokens, output_tokens, seconds;
+} StoredGeneration;
+
 typedef struct StoredOperator {
     const char *name, *suite, *family, *baseline;
     const char *anchor; /* names it within a page */
     bool is_view, baseline_is_library;
-    VEC(StoredResult) results;   /* in the order of samples */
+    VEC(StoredResult) results; /* in the order of samples */
+    VEC(StoredGeneration) generations;
     const StoredResult *counted; /* the one that stands for the operator; NULL if there is none */
 } StoredOperator;
 
@@ -63,11 +70,18 @@ typedef struct Version {
     const char *name, *number;
 } Version;
 
+typedef struct StoredGenerator {
+    const char *json; /* all its settings; NULL if the run had no generator */
+    const char *name, *track;
+    int level;
+    bool has_feedback;
+} StoredGenerator;
+
 typedef struct StoredRun {
     const char *name; /* tells it from the report's other runs */
     VEC(const char *) folders;
     const char *tool, *started, *suite, *label, *compiler, *device, *model;
-    const char *generator; /* its JSON, or NULL */
+    StoredGenerator generator;
     VEC(Version) versions;
     double seconds;
     int max_cases;

@@ -67,6 +67,7 @@ const char *report_as_text(const Report *report, Arena *arena) {
                               : grid_of_operators(arena, report->runs.items));
     VEC_EACH(scored, &report->runs)
         print_run(&out, scored);
+    print_grid(&out, grid_of_generators(arena, report));
     if (compares) {
         print_grid(&out, grid_of_runs(arena, report));
         print_line(&out, grids_describe_comparison(arena, report));

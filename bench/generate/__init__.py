@@ -1,0 +1,1 @@
+"""The Python side of `tcc-kernel bench generate`, which only calls the providers' SDKs."""

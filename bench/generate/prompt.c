@@ -1,0 +1,110 @@
+/* A prompt is the operator's task, what became of the last attempt, and how to hand in the next. */
+#include "bench/generate/prompt.h"
+
+#include "bench/embed.h"
+#include "bench/generate/secrets.h"
+#include "bench/json.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+/* bench/CMakeLists.txt lists these files too, so that a change to one rebuilds this. */
+EMBED(triton_rules, FILE_TEXT("bench/generate/triton_rules.md"));
+EMBED(triton_hints, FILE_TEXT("bench/generate/triton_hints.md"));
+
+enum { MOST_CASES = 24 };
+
+/* ---- The task ---- */
+
+/* Of many, some from all over the list. */
+static void list_cases(Text *out, const char *title, json_object *entry, const char *size) {
+    json_object *names = json_member(json_member(entry, "case_names"), size);
+    int count = json_count(names);
+    if (!count)
+        return;
+    text_printf(out, "%s\n", title);
+    for (int i = 0; i < count; i += (count + MOST_CASES - 1) / MOST_CASES)
+        text_printf(out, "- %s\n", json_object_get_string(json_object_array_get_idx(names, i)));
+    text_printf(out, "\n");
+}
+
+static void write_task(Text *out, json_object *entry, Level level) {
+    text_printf(out, "Implement the operator %s in Triton.\n\n", json_text(entry, "name"));
+    if (level <= LEVEL_DESCRIBED)
+        text_printf(out, "%s\n\n", json_text(entry, "summary"));
+    text_printf(out, "Define these Python functions, with their parameters in this order:\n");
+    json_object_iter each;
+    json_object_object_foreachC(json_member(entry, "signatures"), each)
+        text_printf(out, "- %s(%s)\n", each.key, json_object_get_string(each.val));
+    text_printf(out, "\n%s", triton_rules);
+    if (level > LEVEL_DETAILED)
+        return;
+    list_cases(out, "Small cases that it must pass:", entry, "small");
+    list_cases(out, "Medium cases, which are also timed:", entry, "medium");
+    list_cases(out, "Large cases, which are also timed:", entry, "large");
+    text_printf(out, "%s", triton_hints);
+}
+
+/* ---- Feedback ---- */
+
+static void write_timings(Text *out, json_object *result) {
+    text_printf(out, "It is correct. Make it faster. Its device times, against the baseline's:\n");
+    JSON_EACH(each, json_member(result, "cases")) {
+        json_object *timing = json_member(each, "timing");
+        if (timing)
+            text_printf(out, "- %s: %.1f us against %.1f us\n", json_text(each, "name"),
+                        1e6 * json_number(json_member(timing, "candidate"), "device"),
+                        1e6 * json_number(json_member(timing, "baseline"), "device"));
+    }
+    text_printf(out, "\n");
+}
+
+/* Where the user keeps the run is nothing to the generator. */
+static void write_diagnostic(Text *out, json_object *result, const char *message) {
+    char path[PATH_MAX];
+    if (realpath(json_text(result, "candidate"), path))
+        message = replace_all(out->arena, message, path, "kernel.py");
+    text_printf(out, "%s\n\n", message);
+}
+
+static void write_feedback(Text *out, const Feedback *feedback) {
+    json_object *result = feedback->result;
+    if (!result) {
+        text_printf(out, "Your last attempt could not be judged: %s.\n\n",
+                    json_text(feedback->generation, "message"));
+        return;
+    }
+    text_printf(out, "Your last attempt was:\n\n````python\n%s````\n\n",
+                json_text(feedback->generation, "source"));
+    if (json_text_is(result, "verdict", "correct")) {
+        write_timings(out, result);
+        return;
+    }
+    text_printf(out, "Its verdict was \"%s\"", json_text(result, "verdict"));
+    if (json_text(result, "case"))
+        text_printf(out, ", in the case \"%s\"", json_text(result, "case"));
+    text_printf(out, ":\n");
+    write_diagnostic(out, result, json_text(result, "message") ?: "");
+    if (feedback->finding) {
+        text_printf(out, "Run on a simulator that checks every access, it gave:\n");
+        write_diagnostic(out, result, feedback->finding);
+    }
+}
+
+const char *prompt_compose(Arena *arena, const GeneratorOptions *options, json_object *entry,
+                           const Feedback *feedback) {
+    Text out = {.arena = arena};
+    write_task(&out, entry, options->level);
+    if (feedback)
+        write_feedback(&out, feedback);
+    if (options->track == TRACK_AGENT)
+        text_printf(
+            &out,
+            "Write the file as kernel.py in the current folder. Run ./verify to have it judged: that prints "
+            "JSON, and exits with 0 if it is correct. You may run ./verify %d times, and have %g seconds in "
+            "all. When you stop, kernel.py alone is judged again, on other inputs.\n",
+            options->attempts, options->time_limit);
+    else
+        text_printf(&out, "Reply with the whole file in one fenced Python block.\n");
+    return secrets_remove_from_text(arena, out.chars);
+}
