@@ -14,8 +14,7 @@ typedef struct Launch {
     const tcc_launch_options *options;
     const uint64_t *arguments;        /* one for each parameter of the kernel */
     const TensorMapSpec *tensor_maps; /* one for each recipe of the plan */
-    const HostBuffer *host_buffers;
-    int host_buffer_count;
+    const Hosting *hosting;
 } Launch;
 
 typedef struct DeviceKind {
@@ -51,3 +50,6 @@ tcc_status *gpu_device_open(const char *backend, const char *detail, uint64_t fl
 tcc_status *simulated_device_open(const char *detail, uint64_t flags, tcc_device **out_device);
 
 tcc_status *device_require_gpu(const tcc_device *device);
+
+/* Launches on the simulator, with copies of the buffers that are on the hosting's GPU. */
+tcc_status *staging_launch(tcc_device *device, Program *program, const Launch *launch);

@@ -119,12 +119,12 @@ static tcc_status *check_arguments(const tcc_kernel *kernel, const tcc_argument 
 
 tcc_status *tcc_launch(tcc_function *function, const tcc_launch_options *options,
                        const tcc_argument *arguments, int count) {
-    return tcc_launch_with_buffers(function, options, arguments, count, NULL, 0);
+    static const Hosting none;
+    return tcc_launch_hosted(function, options, arguments, count, &none);
 }
 
-tcc_status *tcc_launch_with_buffers(tcc_function *function, const tcc_launch_options *given,
-                                    const tcc_argument *arguments, int count, const HostBuffer *buffers,
-                                    int buffer_count) {
+tcc_status *tcc_launch_hosted(tcc_function *function, const tcc_launch_options *given,
+                              const tcc_argument *arguments, int count, const Hosting *hosting) {
     tcc_launch_options options;
     TCC_TRY(status_read_options(&options, sizeof options, given));
     TCC_TRY(check_arguments(function->kernel, arguments, count));
@@ -135,8 +135,10 @@ tcc_status *tcc_launch_with_buffers(tcc_function *function, const tcc_launch_opt
         return tcc_status_create(TCC_INVALID_ARGUMENT, "the grid %u,%u,%u is larger than the limit, %d,%d,%d",
                                  grid[0], grid[1], grid[2], LARGEST_GRID_X, LARGEST_GRID_YZ, LARGEST_GRID_YZ);
     TensorMapSpec maps[PLAN_MAX_TENSOR_MAPS];
-    Launch launch = {&options, (const uint64_t *)arguments, maps, buffers, buffer_count};
+    Launch launch = {&options, (const uint64_t *)arguments, maps, hosting};
     Program *program;
     TCC_TRY(choose_program(function, grid, launch.arguments, maps, &program));
+    if (hosting->gpu)
+        return staging_launch(function->device, program, &launch);
     return function->device->kind->launch(function->device, program, &launch);
 }

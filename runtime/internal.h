@@ -141,15 +141,28 @@ Occupancy tcc_target_occupancy(const Target *target, const Footprint *footprint)
 /* The one that tcc_load made. On the simulator, its image is LLVM bitcode. */
 const Variant *tcc_function_variant(const tcc_function *function);
 
+enum { BUFFER_READ_ONLY = 1 << 0, BUFFER_ON_GPU = 1 << 1 };
+
+/* Memory that the simulator did not allocate, but lets a kernel use. */
 typedef struct HostBuffer {
     const void *address;
     size_t size;
+    uint64_t flags;
+    /* Optional: an argument that is a view of it, and the part that the view's elements span. */
+    const void *pointer, *view;
+    size_t view_size;
 } HostBuffer;
 
-/* tcc_launch, with memory that the simulator did not allocate but lets the kernel use. */
-tcc_status *tcc_launch_with_buffers(tcc_function *function, const tcc_launch_options *options,
-                                    const tcc_argument *arguments, int count, const HostBuffer *buffers,
-                                    int buffer_count);
+/* What only a launch on the simulator has a use for. */
+typedef struct Hosting {
+    const HostBuffer *buffers;
+    int buffer_count;
+    tcc_device *gpu; /* that buffers are on, or NULL; the launch's stream is then the GPU's */
+    Text *warnings;  /* where the checker appends them; NULL for standard error */
+} Hosting;
+
+tcc_status *tcc_launch_hosted(tcc_function *function, const tcc_launch_options *options,
+                              const tcc_argument *arguments, int count, const Hosting *hosting);
 
 /* How the code of one variant uses the device. */
 typedef struct Usage {

@@ -1,4 +1,5 @@
 /* The simulator as a device. It keeps a list of its allocations, since kernels may touch nothing else. */
+#include "runtime/check/check.h"
 #include "runtime/device.h"
 #include "runtime/sim/sim.h"
 #include "runtime/status.h"
@@ -16,7 +17,7 @@ enum { ALIGNMENT = 256, MULTIPROCESSORS = 4 };
 
 typedef struct SimulatedDevice {
     tcc_device base;
-    bool finds_races;
+    bool checks, finds_races;
     pthread_mutex_t lock;
     VEC(SimRange) allocations;
 } SimulatedDevice;
@@ -24,12 +25,15 @@ typedef struct SimulatedDevice {
 typedef struct SimulatedProgram {
     Program base;
     SimKernel *code;
+    CheckedKernel *checked; /* NULL unless the device checks */
 } SimulatedProgram;
 
 static tcc_status *allocate(tcc_device *device, size_t size, void **out_memory) {
     SimulatedDevice *sim = (SimulatedDevice *)device;
     if (posix_memalign(out_memory, ALIGNMENT, size ? size : 1) != 0)
         return tcc_status_create(TCC_OUT_OF_RESOURCES, "the host has no room for %zu bytes", size);
+    if (sim->checks)
+        check_mark_unwritten(*out_memory, size);
     pthread_mutex_lock(&sim->lock);
     VEC_PUSH(&device->handle.arena, &sim->allocations, {(uintptr_t)*out_memory, size});
     pthread_mutex_unlock(&sim->lock);
@@ -71,7 +75,6 @@ static tcc_status *failure_status(const tcc_kernel *kernel, const SimFailure *fa
 
 static tcc_status *load(tcc_device *device, const tcc_kernel *kernel, const Variant *variant, Arena *arena,
                         Program **out_program) {
-    (void)device;
     LLVMContextRef context = LLVMContextCreate();
     LLVMMemoryBufferRef bitcode =
         LLVMCreateMemoryBufferWithMemoryRange(variant->image.data, variant->image.size, kernel->name, false);
@@ -85,7 +88,9 @@ static tcc_status *load(tcc_device *device, const tcc_kernel *kernel, const Vari
     if (!code)
         return failure_status(kernel, &failure);
     SimulatedProgram *program = ARENA_NEW(arena, SimulatedProgram, 1);
-    *program = (SimulatedProgram){{.kernel = kernel, .variant = variant}, code};
+    *program = (SimulatedProgram){{.kernel = kernel, .variant = variant},
+                                  code,
+                                  ((SimulatedDevice *)device)->checks ? check_load(kernel) : NULL};
     *out_program = &program->base;
     return NULL;
 }
@@ -93,35 +98,75 @@ static tcc_status *load(tcc_device *device, const tcc_kernel *kernel, const Vari
 static void unload(tcc_device *device, Program *program) {
     (void)device;
     sim_release(((SimulatedProgram *)program)->code);
+    check_release(((SimulatedProgram *)program)->checked);
 }
 
-static tcc_status *launch_program(tcc_device *device, Program *program, const Launch *launch) {
-    SimulatedDevice *sim = (SimulatedDevice *)device;
-    Arena arena;
-    arena_initialize(&arena);
-    VEC(SimRange) ranges = {0};
+typedef VEC(HostBuffer) Buffers;
+
+static Buffers list_buffers(SimulatedDevice *sim, const Hosting *hosting, Arena *arena) {
+    Buffers buffers = {0};
     pthread_mutex_lock(&sim->lock);
     VEC_EACH(range, &sim->allocations)
-        VEC_PUSH(&arena, &ranges, *range);
+        VEC_PUSH(arena, &buffers, {.address = (const void *)range->address, .size = range->size});
     pthread_mutex_unlock(&sim->lock);
-    for (int i = 0; i < launch->host_buffer_count; i++)
-        VEC_PUSH(&arena, &ranges, {(uintptr_t)launch->host_buffers[i].address, launch->host_buffers[i].size});
+    for (int i = 0; i < hosting->buffer_count; i++)
+        VEC_PUSH(arena, &buffers, hosting->buffers[i]);
+    return buffers;
+}
 
+static tcc_status *simulate(const SimulatedDevice *sim, const SimulatedProgram *program, const Launch *launch,
+                            Buffers buffers, Arena *arena) {
+    VEC(SimRange) ranges = {0}, read_only = {0};
+    VEC_EACH(buffer, &buffers) {
+        SimRange range = {(uintptr_t)buffer->address, buffer->size};
+        VEC_PUSH(arena, &ranges, range);
+        if (buffer->flags & BUFFER_READ_ONLY)
+            VEC_PUSH(arena, &read_only, range);
+    }
     const uint32_t *grid = launch->options->grid;
-    int count = program->kernel->parameters.count;
-    uint64_t *arguments = ARENA_NEW(&arena, uint64_t, count + GRID_AXES);
+    int count = program->base.kernel->parameters.count;
+    uint64_t *arguments = ARENA_NEW(arena, uint64_t, count + GRID_AXES);
     for (int i = 0; i < count + GRID_AXES; i++)
         arguments[i] = i < count ? launch->arguments[i] : grid[i - count];
     SimLaunch simulated = {.arguments = arguments,
                            .tensor_maps = launch->tensor_maps,
                            .ranges = ranges.items,
                            .range_count = ranges.count,
+                           .read_only_ranges = read_only.items,
+                           .read_only_count = read_only.count,
                            .flags = sim->finds_races ? 0 : SIM_IGNORE_RACES};
-    launch_plan_grid(&program->variant->plan, grid, MULTIPROCESSORS, simulated.grid);
+    launch_plan_grid(&program->base.variant->plan, grid, MULTIPROCESSORS, simulated.grid);
     SimFailure failure = {.thread = -1};
-    SimStatus outcome = sim_launch(((SimulatedProgram *)program)->code, &simulated, &failure);
+    return sim_launch(program->code, &simulated, &failure) == SIM_OK
+               ? NULL
+               : failure_status(program->base.kernel, &failure);
+}
+
+/* The checker changes nothing, and the results are those of the generated code. */
+static tcc_status *check_and_simulate(const SimulatedDevice *sim, const SimulatedProgram *program,
+                                      const Launch *launch, Buffers buffers, Arena *arena) {
+    Text own = {.arena = arena}, *warnings = launch->hosting->warnings ? launch->hosting->warnings : &own;
+    CheckRequest request = {launch->options->grid, launch->arguments, buffers.items, buffers.count, warnings};
+    bool ends;
+    tcc_status *mistake = check_launch(program->checked, &request, &ends);
+    if (own.length)
+        fputs(own.chars, stderr);
+    if (!mistake)
+        return simulate(sim, program, launch, buffers, arena);
+    /* What a kernel prints is most wanted when it is wrong. */
+    if (ends && check_kernel_prints(program->checked))
+        tcc_status_release(simulate(sim, program, launch, buffers, arena));
+    return mistake;
+}
+
+static tcc_status *launch_program(tcc_device *device, Program *program, const Launch *launch) {
+    SimulatedDevice *sim = (SimulatedDevice *)device;
+    Arena arena;
+    arena_initialize(&arena);
+    tcc_status *status = (sim->checks ? check_and_simulate : simulate)(
+        sim, (SimulatedProgram *)program, launch, list_buffers(sim, launch->hosting, &arena), &arena);
     arena_deinitialize(&arena);
-    return outcome == SIM_OK ? NULL : failure_status(program->kernel, &failure);
+    return status;
 }
 
 static void close_device(tcc_device *device) {
@@ -151,7 +196,8 @@ tcc_status *simulated_device_open(const char *detail, uint64_t flags, tcc_device
     sim->base.form = FORM_BITCODE;
     sim->base.target = target;
     sim->base.name = arena_printf(&sim->base.handle.arena, "sim:%s", target->name);
-    sim->finds_races = flags & TCC_DEVICE_CHECK || environment_switch("TCC_KERNEL_CHECK_RACES");
+    sim->checks = flags & TCC_DEVICE_CHECK;
+    sim->finds_races = sim->checks || environment_switch("TCC_KERNEL_CHECK_RACES");
     pthread_mutex_init(&sim->lock, NULL);
     *out_device = &sim->base;
     return NULL;

@@ -45,7 +45,7 @@ void tcc_status_release(tcc_status *status);
 typedef struct tcc_kernel tcc_kernel;
 
 enum {
-    TCC_COMPILE_DEBUG = 1 << 0,        /* keep `assert` and tl.device_assert */
+    TCC_COMPILE_DEBUG = 1 << 0,        /* keep assertions, and what TCC_DEVICE_CHECK needs */
     TCC_COMPILE_NO_FP_FUSION = 1 << 1, /* never merge a multiplication and an addition */
     TCC_COMPILE_STANDALONE = 1 << 2,   /* no guard and no hidden parameters: anyone can launch the assembly */
 };
@@ -94,7 +94,11 @@ const char *tcc_kernel_parameter_type(const tcc_kernel *kernel, int index);
 typedef struct tcc_device tcc_device;
 
 enum {
-    TCC_DEVICE_CHECK = 1 << 0, /* the simulator looks for races; no other device can */
+    /* The simulator looks for mistakes in each launch: stray accesses, races, uninitialised reads and
+     * deadlock and, in a kernel with TCC_COMPILE_DEBUG, failed assertions, false promises and masked-off
+     * elements that reach memory. A mistake fails the launch, and warnings go to standard error. No other
+     * device can. */
+    TCC_DEVICE_CHECK = 1 << 0,
 };
 
 typedef struct tcc_device_options {

@@ -15,8 +15,14 @@ enum { MOST_PRINTED_WHOLE = 1024, EDGE = 3 };
 static const char *const fill_prefixes[] = {
     [FILL_ZEROS] = "zeros:", [FILL_ONES] = "ones:", [FILL_RANDN] = "randn:", [FILL_ARANGE] = "arange:"};
 
+bool array_text_is_empty(const char *text) {
+    return strncmp(text, "empty:", strlen("empty:")) == 0;
+}
+
 /* Negative if the text starts with none. */
 static int find_fill(const char *text) {
+    if (array_text_is_empty(text))
+        return FILL_ZEROS;
     for (int i = 0; i < COUNT_OF(fill_prefixes); i++)
         if (strncmp(text, fill_prefixes[i], strlen(fill_prefixes[i])) == 0)
             return i;

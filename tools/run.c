@@ -74,7 +74,9 @@ static tcc_status *pass_buffer(Run *run, int index, const char *text) {
     TCC_TRY(array_text_load(request->arena, text, index, &buffer->host));
     size_t size = array_bytes(&buffer->host);
     TCC_TRY(tcc_device_allocate(run->device, size, &buffer->memory));
-    TCC_TRY(tcc_device_upload(run->device, buffer->memory, buffer->host.data, size));
+    /* Unless it is checked, an empty array is zeros, so that a run can be repeated. */
+    if (!array_text_is_empty(text) || !(run->device_options.flags & TCC_DEVICE_CHECK))
+        TCC_TRY(tcc_device_upload(run->device, buffer->memory, buffer->host.data, size));
     if (run->timed) {
         TCC_TRY(tcc_device_allocate(run->device, size, &buffer->original));
         TCC_TRY(tcc_device_copy(run->device, buffer->original, buffer->memory, size));
@@ -174,7 +176,9 @@ static const struct argp_option options[] = {
     {"save", KEY_SAVE, "PARAM=OUT.npy", 0, "Write an array to a file afterwards", 0},
     {"print", KEY_PRINT, "PARAM", 0, "Print an array afterwards", 0},
     {"time", KEY_TIME, NULL, 0, "Print the median time on the GPU, with a cold L2 cache", 0},
-    {"check", KEY_CHECK, NULL, 0, "Run on the simulator, with assertions on, and look for races", 0},
+    {"check", KEY_CHECK, NULL, 0,
+     "Run on the simulator, and report stray accesses, races, uninitialised reads, overflowing offsets, false promises, failed assertions and deadlock",
+     0},
     {0},
 };
 
@@ -221,7 +225,7 @@ static const struct argp parser = {
     .doc =
         "Compile a kernel for the given arguments, and launch it once.\v"
         "A VALUE is a Python literal or a dtype. For a pointer it is FILE.npy, FILE.npy:DTYPE to convert it, "
-        "or zeros|ones|randn|arange:DTYPE:SHAPE, such as randn:fp16:512x64.\n\n"
+        "or zeros|ones|randn|arange|empty:DTYPE:SHAPE, such as randn:fp16:512x64.\n\n"
         "Example:\n"
         "  tcc-kernel run examples/add.tk --grid 1 n=8 x=arange:fp32:8 \\\n"
         "      y=ones:fp32:8 out=zeros:fp32:8 --print out",

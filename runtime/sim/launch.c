@@ -10,7 +10,6 @@
 #include <string.h>
 
 enum {
-    MAX_RESIDENT_THREADS = 132 * 1024,
     STALE_ROUNDS_TO_DOUBLE = 4, /* rounds that only repeat polls */
     ROUNDS_TO_ADD_ONE = 256,    /* rounds of any kind in which no program ends */
     STALE_SWITCH_WORK = 256,    /* in loop iterations */
@@ -93,7 +92,7 @@ static void start_cluster(Cluster *cluster, uint64_t first_program) {
 static bool can_admit(const Scheduler *scheduler) {
     const SimKernel *kernel = scheduler->launch.kernel;
     return scheduler->next_program < scheduler->program_count &&
-           scheduler->resident * kernel->threads * kernel->cluster_size < MAX_RESIDENT_THREADS;
+           scheduler->resident * kernel->threads * kernel->cluster_size < SIM_MAX_RESIDENT_THREADS;
 }
 
 static void admit(Scheduler *scheduler, int count) {

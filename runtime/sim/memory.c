@@ -143,7 +143,15 @@ static void put_bytes(Launch *launch, Place place, const void *bytes) {
     memmove(place.bytes, bytes, place.size);
 }
 
+static void check_writable(Thread *thread, Place place) {
+    const SimLaunch *request = thread->cluster->launch->request;
+    for (int i = 0; i < request->read_only_count; i++)
+        if (holds(request->read_only_ranges[i], (uintptr_t)place.bytes, 1))
+            sim_fault(thread, SIM_OUT_OF_BOUNDS, "a write to a buffer that is read-only");
+}
+
 void sim_write(Thread *thread, Place place, const void *bytes, AccessKind kind) {
+    check_writable(thread, place);
     race_write(thread, place, bytes, race_stamp(thread, kind));
     put_bytes(thread->cluster->launch, place, bytes);
 }
@@ -157,6 +165,7 @@ void sim_start_copy_in(Thread *thread, Copies *copies, Place to, const void *byt
 }
 
 void sim_start_copy_out(Thread *thread, Copies *copies, Place to, Place from, Stamp stamp) {
+    check_writable(thread, to);
     race_read(thread, from, stamp);
     VEC_PUSH(sim_arena(thread), copies, (Copy){.to = to, .time = stamp.time, .from = from.bytes});
 }

@@ -8,6 +8,8 @@
 #include <llvm-c/Types.h>
 #include <stdio.h>
 
+enum { SIM_MAX_RESIDENT_THREADS = 132 * 1024 };
+
 typedef enum SimStatus {
     SIM_OK,
     SIM_UNSUPPORTED, /* the module holds something that is not modelled */
@@ -44,6 +46,8 @@ typedef struct SimLaunch {
     const TensorMapSpec *tensor_maps; /* one for each of the plan's recipes */
     const SimRange *ranges;
     int range_count;
+    const SimRange *read_only_ranges; /* those among them that the host may not let it write */
+    int read_only_count;
     uint64_t seed;  /* orders the warps; 0 takes TCC_KERNEL_SIM_SEED, if that is set */
     unsigned flags; /* of SimFlag */
     FILE *output;   /* where the kernel prints; NULL for standard output */

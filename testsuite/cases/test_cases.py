@@ -38,7 +38,7 @@ def jobs_of(stem):
 
 @pytest.mark.parametrize(("stem", "target"), list(stems_and_targets()))
 def test_runs_on_the_simulator(stem, target):
-    options = Namespace(tcc=str(COMMAND), device=f"sim:{target}", timeout=TIMEOUT)
+    options = Namespace(tcc=str(COMMAND), device=f"sim:{target}", timeout=TIMEOUT, check=target == "sm_90")
     problems = {
         job.name: check.attempt(lambda job: check.tcc_run(options, job), job) for job in jobs_of(stem)
     }
@@ -96,8 +96,10 @@ def test_bad_source_is_refused(tcc, tmp_path, path):
     assert not output.exists()
 
 
-@pytest.mark.parametrize("stem", ["assert_fails", "offset_overflow", "unmasked_load"])
-def test_fault_is_found(tcc, stem):
-    path = HERE / "faulty" / f"{stem}.tk"
+@pytest.mark.parametrize("target", MAIN_TARGETS)
+@pytest.mark.parametrize("path", sorted((HERE / "faulty").glob("*.tk")), ids=lambda path: path.stem)
+def test_fault_is_found(tcc, path, target):
     arguments = shlex.split(path.read_text().splitlines()[0].removeprefix("# args:"))
-    assert_blames_the_marked_line(path, tcc("run", path, "--check", *arguments, status=1).stderr)
+    assert_blames_the_marked_line(
+        path, tcc("run", path, "--check", "--target", target, *arguments, status=1).stderr
+    )

@@ -78,4 +78,5 @@ def generate(seed: int) -> Trial:
     ]
     kernel = f"@triton.jit\ndef kernel({', '.join(name for name in w.parameters if name in words)}):\n{body}"
     source = "\n\n\n".join([*helpers, kernel])
-    return Trial(source, w.scalars, w.grid, w.choice([1, 2, 4, 4, 8]), w.randint(1, 4), w.chance(0.3))
+    warps, stages = w.choice([1, 2, 4, 4, 8]), w.randint(1, 4)
+    return Trial(source, w.scalars, w.grid, warps, stages, w.chance(0.3), w.is_portable)

@@ -71,6 +71,7 @@ class Writer(random.Random):
         self.any_extent = self.chance(0.5)
         self.extents = self.choices(POWERS_OF_TWO + OTHER_EXTENTS * self.any_extent, k=4)
         self.aligned = self.choice([0.1, 0.6, 1])
+        self.is_portable = self.chance(0.5)
 
     def chance(self, probability: float) -> bool:
         return self.random() < probability
@@ -164,11 +165,14 @@ class Writer(random.Random):
         value = self.operand(dtype, shape)
         return value if value.shape == shape else Value(f"tl.broadcast_to({value}, {shape})", dtype, shape)
 
+    def masked_load(self, access: Access) -> str:
+        has_other = access.mask and (self.is_portable or self.chance(0.3))
+        return access.masked + (f", other={self.randrange(2)}" if has_other else "")
+
     def load(self, dtype: DType, shape: Shape, pointer: str | None = None) -> Value:
         stored = dtype if dtype in STORABLE else FP16
         access = self.access(shape, distinct=pointer is not None)
-        other = f", other={self.randrange(2)}" if access.mask and self.chance(0.6) else ""
-        text = f"tl.load({pointer or self.buffer(stored)} + {access.offsets}{access.masked}{other})"
+        text = f"tl.load({pointer or self.buffer(stored)} + {access.offsets}{self.masked_load(access)})"
         return self.define(text, stored, shape).to(dtype)
 
     def store(self, value: Value) -> None:

@@ -311,7 +311,7 @@ def pointer_loop(w: Writer) -> None:
     reads = w.let("p", f"{w.buffer(total.dtype)} + {source.offsets}")
     writes = w.let("p", f"{w.buffer(total.dtype)} + pid * {6 * target.span} + {target.offsets}")
     with w.nested(loop_header(w, counter), counter):
-        w.line(f"{total} += tl.load({reads}{source.masked})")
+        w.line(f"{total} += tl.load({reads}{w.masked_load(source)})")
         step = w.choice([w.number(w.padded(total.shape[-1])), w.number(source.span), counter])
         w.line(f"{reads} += {step}")
         leave_early(w)
@@ -327,7 +327,7 @@ def recurrence(w: Writer) -> None:
     span = max(source.span, target.span)
     base = w.let("p", f"{w.buffer(dtype)} + pid * {14 * span}")
     with w.nested(loop_header(w, counter)):
-        text = f"tl.load({base} + {counter} * {span} + {source.offsets}{source.masked})"
+        text = f"tl.load({base} + {counter} * {span} + {source.offsets}{w.masked_load(source)})"
         x = combination(w, w.define(text, dtype, shape))
         place = f"({counter} + {w.randrange(3)}) * {span}"
         w.line(f"tl.store({base} + {place} + {target.offsets}, {x}{target.masked})")

@@ -48,6 +48,7 @@ class Trial:
     num_warps: int
     num_stages: int
     check_facts: bool  # which changes the code, and so is not always on
+    is_portable: bool  # it does not count on zeros for masked-off elements, so --check must pass it
 
     def parameters(self) -> list[str]:
         return [parameter.arg for parameter in ast.parse(self.source).body[-1].args.args]
@@ -100,7 +101,7 @@ class Runner:
         yield from (self.tool, "run", "kernel.tk", "--kernel", "kernel", "--device", self.device)
         yield from ("--grid", ",".join(map(str, trial.grid)))
         yield from ("--num-warps", str(trial.num_warps), "--num-stages", str(trial.num_stages))
-        if self.device.startswith("sim"):
+        if self.device.startswith("sim") and trial.is_portable:
             yield "--check"
         for name in trial.parameters():
             yield f"{name}={name}.npy" if name in buffers else f"{name}={trial.scalars[name]}"

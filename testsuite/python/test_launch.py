@@ -303,3 +303,14 @@ def test_nothing_outlives_its_use():
     del kernel, compiled
     gc.collect()
     assert [reference() for reference in references] == [None, None]
+
+
+def test_a_read_only_array_is_not_written():
+    @triton.jit
+    def clear(out):
+        tl.store(out, 0)
+
+    frozen = np.frombuffer(b"text", np.int32)
+    with pytest.raises(triton.errors.DeviceError, match="read-only"):
+        clear[(1,)](frozen)
+    assert frozen.tobytes() == b"text"

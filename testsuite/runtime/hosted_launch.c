@@ -30,10 +30,12 @@ int main(void) {
     assert(!tcc_load(device, kernel, &function));
     tcc_launch_options launch = {.size = sizeof launch, .grid = {1, 1, 1}};
     tcc_argument arguments[] = {{.pointer = out}, {.integer = 2}};
-    assert(!tcc_launch_with_buffers(function, &launch, arguments, 2, &(HostBuffer){out, sizeof out}, 1));
+    HostBuffer buffer = {.address = out, .size = sizeof out};
+    Hosting hosting = {.buffers = &buffer, .buffer_count = 1};
+    assert(!tcc_launch_hosted(function, &launch, arguments, 2, &hosting));
     assert(out[0] == 0 && out[1] == 42);
-    tcc_status *fault =
-        tcc_launch_with_buffers(function, &launch, arguments, 2, &(HostBuffer){out, sizeof *out}, 1);
+    buffer.size = sizeof *out;
+    tcc_status *fault = tcc_launch_hosted(function, &launch, arguments, 2, &hosting);
     assert(strstr(tcc_status_message(fault), "host.py:10:"));
     return 0;
 }

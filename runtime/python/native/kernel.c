@@ -51,34 +51,55 @@ static bool read_grid(PyObject *grid, uint32_t out_extents[GRID_AXES]) {
     return true;
 }
 
-static bool launch_on_gpu(const Kernel *kernel, const Request *request, const Packed *packed,
-                          tcc_launch_options *options) {
-    const State *state = kernel->state;
-    OWNED PyObject *device = PyLong_FromLong(kernel->device);
+static bool find_stream(const State *state, const Request *request, int gpu, void **out_stream) {
+    OWNED PyObject *device = PyLong_FromLong(gpu);
     OWNED PyObject *stream =
         request->stream && request->stream != Py_None
             ? Py_NewRef(request->stream)
             : PyObject_CallFunctionObjArgs(state->hooks[HOOK_CURRENT_STREAM], device, NULL);
-    if (!stream || (!(options->stream = PyLong_AsVoidPtr(stream)) && PyErr_Occurred()))
-        return false;
+    return stream && ((*out_stream = PyLong_AsVoidPtr(stream)) || !PyErr_Occurred());
+}
+
+static bool launch_on_gpu(const Kernel *kernel, const Request *request, const Packed *packed,
+                          tcc_launch_options *options) {
     /* The driver blocks when its queue is full. */
-    return check_status(
-        state, WITHOUT_GIL(tcc_launch(kernel->function, options, packed->words, packed->word_count)));
+    return find_stream(kernel->state, request, kernel->device, &options->stream) &&
+           check_status(kernel->state, WITHOUT_GIL(tcc_launch(kernel->function, options, packed->words,
+                                                              packed->word_count)));
+}
+
+static bool report_findings(Kernel *kernel, const Text *warnings) {
+    OWNED PyObject *none =
+        warnings->length ? PyObject_CallMethod((PyObject *)kernel, "_report_findings", "y", warnings->chars)
+                         : Py_NewRef(Py_None);
+    return none;
 }
 
 static bool simulate(Kernel *kernel, const Request *request, const Packed *packed,
-                     const tcc_launch_options *options) {
+                     tcc_launch_options *options) {
     const State *state = kernel->state;
     OWNED PyObject *answer =
         PyObject_CallFunction(state->hooks[HOOK_HOST_BUFFERS], "ON", kernel, request_values(request));
     const char *buffers;
     Py_ssize_t size;
-    PyObject *owners;
-    if (!answer || !PyArg_ParseTuple(answer, "y#O", &buffers, &size, &owners))
+    PyObject *owners, *gpu;
+    int gpu_number;
+    if (!answer || !PyArg_ParseTuple(answer, "y#OOi", &buffers, &size, &owners, &gpu, &gpu_number))
         return false;
-    return check_status(state, WITHOUT_GIL(tcc_launch_with_buffers(
-                                   kernel->function, options, packed->words, packed->word_count,
-                                   (const HostBuffer *)buffers, (int)(size / sizeof(HostBuffer)))));
+    Hosting hosting = {.buffers = (const HostBuffer *)buffers,
+                       .buffer_count = (int)(size / sizeof(HostBuffer))};
+    if (gpu != Py_None &&
+        !((hosting.gpu = device_of(gpu)) && find_stream(state, request, gpu_number, &options->stream)))
+        return false;
+    Arena arena;
+    arena_initialize(&arena);
+    hosting.warnings = &(Text){.arena = &arena};
+    bool launched =
+        check_status(state, WITHOUT_GIL(tcc_launch_hosted(kernel->function, options, packed->words,
+                                                          packed->word_count, &hosting))) &&
+        report_findings(kernel, hosting.warnings);
+    arena_deinitialize(&arena);
+    return launched;
 }
 
 static bool ensure_loaded(Kernel *kernel) {
@@ -110,7 +131,7 @@ static bool pack_as_declared(const Kernel *kernel, const Request *request, Packe
             return false;
         }
     }
-    if (packed->places & (kernel->device == SIMULATOR ? PLACE_GPU : PLACE_HOST)) {
+    if (kernel->device != SIMULATOR && packed->places & PLACE_HOST) {
         PyErr_SetString(PyExc_ValueError,
                         "the kernel is loaded on one device, and an argument is on another");
         return false;

@@ -86,8 +86,11 @@ static void release_device(PyObject *capsule) {
 static PyObject *open_device(PyObject *module, PyObject *args) {
     tcc_device_options options = {.size = sizeof options};
     tcc_device *device;
-    if (!PyArg_ParseTuple(args, "s", &options.name) ||
-        !check_status(PyModule_GetState(module), tcc_device_open(&options, &device)))
+    int checks;
+    if (!PyArg_ParseTuple(args, "sp", &options.name, &checks))
+        return NULL;
+    options.flags = checks ? TCC_DEVICE_CHECK : 0;
+    if (!check_status(PyModule_GetState(module), tcc_device_open(&options, &device)))
         return NULL;
     return Py_BuildValue("Ns", PyCapsule_New(device, DEVICE_CAPSULE_NAME, release_device),
                          tcc_device_target(device));

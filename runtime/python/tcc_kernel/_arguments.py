@@ -2,9 +2,10 @@
 
 import functools
 import gc
+import math
 import numbers
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _devices, _native
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
 
 # As in native.h.
 ANYWHERE, HOST, GPU = 0, 1, 2
+
+# As in internal.h.
+_READ_ONLY, _ON_GPU = 1, 2
+_HOST_BUFFER = struct.Struct("PNQPPN")
 
 _NUMPY_KINDS = {"b": "bool", "i": "int{}", "u": "uint{}", "f": "float{}"}
 
@@ -132,23 +137,44 @@ def _wants_gpu(values: tuple[object, ...]) -> bool:
     return True
 
 
-def _allocation(buffer: Any) -> tuple[int, int]:
-    """The address and size of all the memory that a buffer is a view of, as a GPU would let a kernel use."""
-    if hasattr(buffer, "untyped_storage"):
-        storage = buffer.untyped_storage()
-        return storage.data_ptr(), storage.nbytes()
-    if not hasattr(buffer, "__array_interface__"):
-        raise ArgumentError(f"the simulator cannot tell the size of a {type(buffer).__name__}")
-    while hasattr(getattr(buffer, "base", None), "__array_interface__"):
-        buffer = buffer.base
-    interface = buffer.__array_interface__
+def _span(address: int, shape: Sequence[int], strides: Sequence[int] | None, size: int) -> tuple[int, int]:
+    """The address and size of the memory from an array's lowest element to its highest."""
+    if not strides or 0 in shape:
+        return address, math.prod(shape) * size
+    reaches = [(extent - 1) * stride for extent, stride in zip(shape, strides, strict=True)]
+    return address + sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + size
+
+
+def _interface_of(array: Any) -> dict[str, Any] | None:
+    return getattr(array, "__cuda_array_interface__", None) or getattr(array, "__array_interface__", None)
+
+
+def _interface_span(interface: dict[str, Any]) -> tuple[int, int]:
     size = int(interface["typestr"][2:])
-    if not interface.get("strides"):
-        return interface["data"][0], functools.reduce(int.__mul__, interface["shape"], size)
-    reaches = [
-        (extent - 1) * stride for extent, stride in zip(interface["shape"], interface["strides"], strict=True)
-    ]
-    return interface["data"][0] + sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + size
+    return _span(interface["data"][0], interface["shape"], interface.get("strides"), size)
+
+
+def _host_buffer(buffer: Any, place: int) -> bytes:
+    """A HostBuffer: all the memory that the buffer is a view of, as a GPU would let a kernel use."""
+    flags = _ON_GPU * (place == GPU)
+    if hasattr(buffer, "untyped_storage"):
+        storage, pointer, size = buffer.untyped_storage(), buffer.data_ptr(), buffer.element_size()
+        view = _span(pointer, buffer.shape, [stride * size for stride in buffer.stride()], size)
+        return _HOST_BUFFER.pack(storage.data_ptr(), storage.nbytes(), flags, pointer, *view)
+    whole = interface = _interface_of(buffer)
+    if not interface or not whole:
+        raise ArgumentError(f"the simulator cannot tell the size of a {type(buffer).__name__}")
+    while base := _interface_of(getattr(buffer, "base", None)):
+        buffer, whole = buffer.base, base
+    flags |= _READ_ONLY * bool(whole["data"][1])
+    return _HOST_BUFFER.pack(
+        *_interface_span(whole), flags, interface["data"][0], *_interface_span(interface)
+    )
+
+
+def _storage_buffer(tensor: Any) -> bytes:
+    storage = tensor.untyped_storage()
+    return _HOST_BUFFER.pack(storage.data_ptr(), storage.nbytes(), 0, 0, 0, 0)
 
 
 def _live_tensors() -> list[object]:
@@ -156,12 +182,30 @@ def _live_tensors() -> list[object]:
     return [t for t in tensors if t.is_cpu and _devices.imported_torch()._C._has_storage(t)]
 
 
-def _host_buffers(kernel: "CompiledKernel", values: tuple[object, ...]) -> tuple[bytes, object]:
-    """What the simulator lets a launch touch, as an array of HostBuffer, and what keeps that alive."""
-    owners = [buffer for buffer, _ in _buffers(values)]
+def _gpu_to_copy_from(kernel: "CompiledKernel") -> tuple[object, int]:
+    if not _devices.is_checking():
+        raise ArgumentError("the kernel is loaded on one device, and an argument is on another")
     if kernel._follows_addresses:
-        owners += _live_tensors()
-    return b"".join(struct.pack("PN", *extent) for extent in set(map(_allocation, owners))), owners
+        raise ArgumentError(
+            f"TCC_KERNEL_CHECK cannot check '{kernel.name}' on copies of a GPU's tensors, since it makes "
+            "pointers from integers; give it CPU tensors"
+        )
+    if _devices.is_capturing():
+        raise ArgumentError("TCC_KERNEL_CHECK cannot check a launch that is being captured in a graph")
+    index = _devices.current_gpu()
+    return _devices.open_device(index).handle, index
+
+
+def _host_buffers(kernel: "CompiledKernel", values: tuple[object, ...]) -> tuple[bytes, object, object, int]:
+    """What the simulator lets a launch touch, as an array of HostBuffer; what keeps that alive; and the GPU
+    that some of it is on, as a handle or None and a number."""
+    given = list(_buffers(values))
+    gpu = _gpu_to_copy_from(kernel) if any(memory.place == GPU for _, memory in given) else (None, 0)
+    others = _live_tensors() if kernel._follows_addresses else []
+    buffers = {_host_buffer(buffer, memory.place) for buffer, memory in given} | set(
+        map(_storage_buffer, others)
+    )
+    return b"".join(buffers), (given, others), *gpu
 
 
 _native.set_hook("describe", _describe)

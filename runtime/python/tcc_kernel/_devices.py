@@ -66,11 +66,18 @@ def gpu_backend() -> str:
 
 
 @functools.cache
+def is_checking() -> bool:
+    """Whether every launch is checked on the simulator, wherever its tensors are."""
+    return os.environ.get("TCC_KERNEL_CHECK", "").lower() not in ("", "0", "false", "off", "no")
+
+
+@functools.cache
 def open_device(index: int) -> Device:
-    simulated = os.environ.get("TCC_KERNEL_SIM_TARGET") or "sm_90"
-    return Device(
-        *_native.open_device(f"sim:{simulated}" if index == SIMULATOR else f"{gpu_backend()}:{index}")
-    )
+    if index != SIMULATOR:
+        return Device(*_native.open_device(f"{gpu_backend()}:{index}", False))
+    stood_in_for = describe_gpu(current_gpu()).target if is_checking() and has_gpu() else None
+    target = os.environ.get("TCC_KERNEL_SIM_TARGET") or stood_in_for or "sm_90"
+    return Device(*_native.open_device(f"sim:{target}", is_checking()))
 
 
 @functools.cache
@@ -98,7 +105,8 @@ def _torch_cuda() -> Any:
     torch = imported_torch()
     if not torch or not torch.cuda.is_available():
         return None
-    _native.set_hook("current_device", torch._C._cuda_getDevice)
+    if not is_checking():
+        _native.set_hook("current_device", torch._C._cuda_getDevice)
     _native.set_hook("current_stream", torch._C._cuda_getCurrentRawStream)
     torch.cuda.init()
     return torch._C
@@ -114,8 +122,12 @@ def current_stream(index: int) -> int:
     return int(cuda._cuda_getCurrentRawStream(index)) if cuda else 0
 
 
+def _device_for_gpu_memory() -> int:
+    return SIMULATOR if is_checking() else current_gpu()
+
+
 def current_device() -> int:
-    return current_gpu() if has_gpu() else SIMULATOR
+    return _device_for_gpu_memory() if has_gpu() else SIMULATOR
 
 
 def is_capturing() -> bool:
@@ -141,5 +153,5 @@ def current_target() -> GPUTarget:
     return gpu_target(open_device(current_device()).target)
 
 
-_native.set_hook("current_device", current_gpu)
+_native.set_hook("current_device", _device_for_gpu_memory)
 _native.set_hook("current_stream", current_stream)

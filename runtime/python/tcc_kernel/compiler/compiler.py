@@ -120,6 +120,7 @@ class CompiledKernel(_native.Kernel):
         self._launch_flags = options.launch_flags
         self._lowered: _native.Lowered | None = None
         self._is_loaded = self._has_reported = False
+        self._findings: set[bytes] = set()
         self._lock = threading.Lock()
         # How to launch it again, if not by the types that it was compiled for.
         self._relaunch: Callable[..., object] | None = None
@@ -137,7 +138,7 @@ class CompiledKernel(_native.Kernel):
                 options.maxnreg or 0,
                 options.waves_per_eu,
                 options.matrix_instr_nonkdim,
-                bool(options.debug or fn.debug or knobs.runtime.debug),
+                bool(options.debug or fn.debug or knobs.runtime.debug or _devices.is_checking()),
                 options.enable_fp_fusion,
             )
         except CompilationError as error:
@@ -157,6 +158,12 @@ class CompiledKernel(_native.Kernel):
         if self._lowered and not self._has_reported:
             self._has_reported = True
             report_warnings(self._lowered[4])
+
+    def _report_findings(self, warnings: bytes) -> None:
+        """The extension calls this with the checker's, which a loop of launches would repeat."""
+        if warnings not in self._findings:
+            self._findings.add(warnings)
+            report_warnings(warnings)
 
     def _init_handles(self) -> None:
         self._load_quietly()

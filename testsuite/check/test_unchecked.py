@@ -1,0 +1,71 @@
+"""Without --check, the simulator still stops at a wild access, with its line."""
+
+import re
+
+import pytest
+
+KERNEL = """import triton
+import triton.language as tl
+
+@triton.jit
+def kernel(x, n):
+    i = tl.arange(0, 256)
+    p = {pointer}
+    {statement}
+"""
+POINTERS = {
+    "null": "(n * 0).to(tl.int64).to(tl.pointer_type(tl.int32))",
+    "low": "(n * 128).to(tl.int64).to(tl.pointer_type(tl.int32))",
+    "all_ones": "(n * 0 - 16).to(tl.int64).to(tl.pointer_type(tl.int32))",
+    "huge_offset": "x + (n.to(tl.int64) << 36)",
+    "just_before": "x - n",
+}
+STATEMENTS = {
+    "load": "tl.store(x + i, tl.load(p + i, mask=i < 16 * n))",
+    "store": "tl.store(p + i, i)",
+    "atomic": "tl.atomic_add(p + i, 1)",
+    "swap": "tl.atomic_cas(p, 0, 1)",
+    "descriptor": "tl.make_tensor_descriptor(p, (n, 16), (16, 1), (16, 16)).store((0, 0), i.reshape(16, 16))",
+    "ptx_store": 'tl.inline_asm_elementwise("st.global.u32 [$1], 1; mov.u32 $0, 0;", "=r,l", [p], tl.int32, False, 1)',
+    "ptx_generic": 'tl.inline_asm_elementwise("atom.add.u32 $0, [$1], 1;", "=r,l", [p], tl.int32, False, 1)',
+}
+
+
+def combinations():
+    for name, statement in STATEMENTS.items():
+        for place, pointer in POINTERS.items():
+            for target in ["sm_90"] + ["gfx942"] * ("ptx" not in name):
+                yield pytest.param(pointer, statement, target, id=f"{name}-{place}-{target}")
+
+
+@pytest.mark.parametrize(("pointer", "statement", "target"), list(combinations()))
+def test_wild_access_is_an_error(tcc, tmp_path, pointer, statement, target):
+    path = tmp_path / "wild.tk"
+    path.write_text(KERNEL.format(pointer=pointer, statement=statement))
+    done = tcc("run", path, "--device", f"sim:{target}", "--grid", 1, "x=zeros:i32:256", "n=16", status=1)
+    assert re.search(r"wild.tk:8:\d+: error: out-of-bounds", done.stderr), done.stderr
+
+
+PRODUCT = """import triton
+import triton.language as tl
+
+@triton.jit
+def kernel(a, b, c, K):
+    i = tl.arange(0, 64)
+    total = tl.zeros((64, 64), tl.float32)
+    for k in range(0, K, 64):
+        left = tl.load(a + i[:, None] * K + k + i[None, :])
+        total += tl.dot(left, tl.load(b + (k + i[:, None]) * 64 + i[None, :]))
+    tl.store(c + i[:, None] * 64 + i[None, :], total)
+"""
+
+
+@pytest.mark.parametrize("target", ["sm_80", "sm_90", "gfx942"])
+@pytest.mark.parametrize(("short", "line"), [("a", 9), ("b", 10), ("c", 11)])
+def test_copy_engines_and_buffers_stop_too(tcc, tmp_path, target, short, line):
+    path = tmp_path / "wild.tk"
+    path.write_text(PRODUCT)
+    sizes = {"a": 64 * 256, "b": 256 * 64, "c": 64 * 64}
+    arrays = [f"{name}=ones:fp16:{size - 64 * (name == short)}" for name, size in sizes.items()]
+    done = tcc("run", path, "--device", f"sim:{target}", "--grid", 1, *arrays, "K=256", status=1)
+    assert re.search(rf"wild.tk:{line}:\d+: error: out-of-bounds", done.stderr), done.stderr
