@@ -207,7 +207,8 @@ def im2col_kernel(
     dilation,
     padding,
     step,
-    KERNEL: tl.constexpr,
+    HEIGHT: tl.constexpr,
+    WIDTH: tl.constexpr,
     BLOCK: tl.constexpr,
     INDEX: tl.constexpr,
 ):
@@ -217,18 +218,18 @@ def im2col_kernel(
     patch = block * BLOCK + tl.arange(0, BLOCK)
     patch_row, patch_column = unravel(patch, patches)
     plane = images + image * strides[0] + channel * strides[1]
-    out += (image * extents[1] + channel) * KERNEL[0] * KERNEL[1] * count + patch
-    for i in range(KERNEL[0]):
+    out += (image * extents[1] + channel) * HEIGHT * WIDTH * count + patch
+    for i in range(HEIGHT):
         row = patch_row * step[0] + i * dilation[0] - padding[0]
         has_row = (patch < count) & (row >= 0) & (row < size[0])
         values = ()
-        for j in tl.static_range(KERNEL[1]):
+        for j in tl.static_range(WIDTH):
             column = patch_column * step[1] + j * dilation[1] - padding[1]
             is_inside = has_row & (column >= 0) & (column < size[1])
             values = values + (
                 tl.load(plane + row * strides[2] + column * strides[3], mask=is_inside, other=0),
             )
-        for j in tl.static_range(KERNEL[1]):
+        for j in tl.static_range(WIDTH):
             tl.store(out, values[j], mask=patch < count)
             out += count
 
@@ -261,9 +262,9 @@ def im2col(
         reach = max(
             out.numel(), sum([n * step for n, step in zip(images.shape, images.stride(), strict=True)])
         )
-        geometry = map(tuple, (size, patches, dilation, padding, stride, kernel_size))
+        geometry = map(tuple, (size, patches, dilation, padding, stride))
         im2col_kernel[(math.prod(extents),)](
-            out, images, images.stride(), extents, *geometry, block, index_type(reach)
+            out, images, images.stride(), extents, *geometry, *kernel_size, block, index_type(reach)
         )
     return out
 

@@ -16,8 +16,8 @@ from .loss import MEAN
 Wrapper = Callable[..., Tensor]
 
 DIVISIONS = {"trunc": formulas.divide_toward_zero, "floor": formulas.divide_downward}
-# Beyond it, the coefficients of the reflection formula overflow fp32.
-HIGHEST_POLYGAMMA = 28
+# Beyond it, the reflection formula overflows fp32 before the result does.
+HIGHEST_POLYGAMMA = 25
 
 
 def unary(formula: Any, makes_floats: bool = True, widen: bool = True) -> Wrapper:
