@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { BARRIER_COST = 16, PASSES_BITS = 3, DEEPEST_WEIGHED = 6, DEFAULT_VECTOR = 4 };
+enum { BARRIER_COST = 16, PASSES_BITS = 3, DEEPEST_WEIGHED = 6, DEFAULT_VECTOR = 4, NETWORK_STAGES = 16 };
 
 typedef struct Flood {
     LayoutChoice *choice;
@@ -203,6 +203,55 @@ static void settle_scan(Flood *f, MlirOperation scan) {
     settle(f, scan, layout_get(f->planner->ir, &layout->shape, &threads, layout->lane_bits));
 }
 
+/* The bit of the index whose two elements a reduction combines, if its axis has only those. */
+static Bits exchanged_bit(MlirOperation op) {
+    if (ir_opcode(op) != OP_REDUCE)
+        return 0;
+    Shape shape = ir_shape(ir_operand(op, 0));
+    int axis = (int)ir_int_attr(op, "axis");
+    return shape.extents[axis] == 2 ? index_axis_bits(&shape, axis) : 0;
+}
+
+/* Takes the `count` bits with the fewest uses out of `spare`, and among equals the highest. */
+static Bits take_least_used(const int *uses, Bits *spare, int count) {
+    Bits taken = 0;
+    for (; count && *spare; count--) {
+        Bits least = 0;
+        EACH_BIT(bit, *spare)
+            if (!least || uses[bits_position(bit)] <= uses[bits_position(least)])
+                least = bit;
+        taken |= least;
+        *spare ^= least;
+    }
+    return taken;
+}
+
+/* A sorting network exchanges along some bits far more often than along others. Those go to registers, where
+ * an exchange is free, and the rarest to warps, where it needs shared memory. */
+static void settle_network(Flood *f, const OpList *ops, MlirOperation first) {
+    Shape shape = ir_shape(ir_operand(first, 0));
+    ThreadBits threads = f->planner->threads;
+    int uses[MAX_BITS] = {0}, stages = 0;
+    VEC_EACH(op, ops) {
+        Bits bit = exchanged_bit(*op);
+        Shape other = bit ? ir_shape(ir_operand(*op, 0)) : shape;
+        if (bit && shape_equal(&other, &shape)) {
+            uses[bits_position(bit)]++;
+            stages++;
+        }
+    }
+    if (stages < NETWORK_STAGES || index_bit_count(&shape) < threads.lanes + threads.warps)
+        return;
+    Bits spare = index_all_bits(&shape), warps = take_least_used(uses, &spare, threads.warps);
+    Bits lanes = take_least_used(uses, &spare, threads.lanes);
+    Linear map = {0};
+    EACH_BIT(bit, lanes)
+        linear_push(&map, bit);
+    EACH_BIT(bit, warps)
+        linear_push(&map, bit);
+    settle(f, first, layout_get(f->planner->ir, &shape, &map, threads.lanes));
+}
+
 /* An op to settle, or a value that stands alone. */
 typedef struct Seed {
     MlirOperation op;
@@ -273,6 +322,8 @@ LayoutChoice choose_layouts(Planner *p) {
     VEC_EACH(op, &ops) {
         if (ir_opcode(*op) == OP_SCAN)
             settle_scan(&f, *op);
+        else if (exchanged_bit(*op) && !table_get(&choice.of_ops, op->ptr))
+            settle_network(&f, &ops, *op);
         flood(&f);
     }
     if (seeds.count)

@@ -94,3 +94,13 @@ def test_an_address_from_a_table_is_tested_for_alignment(launch, skip):
     outcome = launch("accesses.tk", "through_table", (1,), **arguments)
     np.testing.assert_array_equal(outcome.arrays["out"], x[skip:][:1024])
     assert "ld.global.v4.b32" in outcome.llvm_ir
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "shuffles"), [(128, 64, 0), (1, 2048, 25 * 16), (3, 512, 15 * 16)]
+)
+def test_a_sort_keeps_its_busiest_exchanges_within_threads(launch, rows, columns, shuffles):
+    x = np.random.default_rng(rows).integers(-999, 999, (rows, columns), np.int32)
+    outcome = launch("accesses.tk", "sort_rows", (1,), x=x, out=np.zeros_like(x), R=rows, C=columns)
+    np.testing.assert_array_equal(outcome.arrays["out"], np.sort(x))
+    assert outcome.llvm_ir.count("call i32 @llvm.nvvm.shfl") == shuffles
