@@ -16,9 +16,10 @@ from .slices import element, power_of_two, slices_of, wrapped
 
 LONGEST_TILE = 4096
 MERGED_TILE = 2048
-WARP_ELEMENTS = 512
+MERGE_WARPS = 4
+THREAD_ELEMENTS = 16
+MANY_ELEMENTS = 1 << 18
 PROBES = tl.constexpr(32)
-LAST = tl.constexpr(2**63 - 1)
 
 
 @triton.jit
@@ -48,25 +49,48 @@ def index_bit(BIT: tl.constexpr):
 
 
 @triton.jit
-def merge_bitonic(cube, BITS: tl.constexpr):
-    """The cube has an axis of two for each bit of the index. Bitonic runs of 2**BITS come out rising."""
+def merge_bitonic(cube, BITS: tl.constexpr, OWN: tl.constexpr):
+    """The cube has an axis of two for each bit of the index. Bitonic runs of 2**BITS come out rising.
+
+    The bits set in OWN are expected to lie within a thread, where one comparison serves both of a pair.
+    """
     for bit in tl.static_range(BITS - 1, -1, -1):
-        other = cube ^ tl.xor_sum(cube, len(cube.shape) - 1 - bit, keep_dims=True)
+        pair = tl.xor_sum(cube, len(cube.shape) - 1 - bit, keep_dims=True)
+        other, is_upper = cube ^ pair, index_bit(bit) == 1
         if cube.dtype == tl.int32:
-            cube = tl.where(index_bit(bit) == 1, tl.maximum(cube, other), tl.minimum(cube, other))
+            cube = tl.where(is_upper, tl.maximum(cube, other), tl.minimum(cube, other))
+        elif OWN >> bit & 1:
+            least = tl.min(cube, len(cube.shape) - 1 - bit, keep_dims=True)
+            cube = tl.where(is_upper, pair ^ least, least)
         else:
-            cube = tl.where((other < cube) != (index_bit(bit) == 1), other, cube)
+            cube = tl.where((other < cube) != is_upper, other, cube)
     return cube
 
 
 @triton.jit
-def sort_rows(items, BITS: tl.constexpr):
+def sort_runs(items, BITS: tl.constexpr, OWN: tl.constexpr):
     """Every other run must fall. Its bits are inverted instead, so that all comparisons go one way."""
-    cube = tl.reshape(items, [items.shape[0]] + [2] * BITS)
+    cube = tl.reshape(items, [items.numel >> BITS] + [2] * BITS)
     for run in tl.static_range(1, BITS):
         falls = -index_bit(run).to(cube.dtype)
-        cube = merge_bitonic(cube ^ falls, run) ^ falls
-    return tl.reshape(merge_bitonic(cube, BITS), items.shape)
+        cube = merge_bitonic(cube ^ falls, run, OWN) ^ falls
+    return tl.reshape(merge_bitonic(cube, BITS, OWN), [items.numel >> BITS, 1 << BITS])
+
+
+@triton.jit
+def item_of(key, position, ITEM: tl.constexpr):
+    return key.to(ITEM) << ITEM.primitive_bitwidth // 2 | position.to(ITEM)
+
+
+@triton.jit
+def parts_of(item):
+    HALF: tl.constexpr = item.dtype.primitive_bitwidth // 2
+    return (item >> HALF).to(tl.int32), (item & (1 << HALF) - 1).to(tl.int32)
+
+
+@triton.constexpr_function
+def padding(dtype):
+    return dtype.get_int_max_value()
 
 
 @triton.jit
@@ -93,9 +117,10 @@ def store_sorted(key, origin, tensors, strides, extents, row, position, inside, 
 @triton.jit
 def tile_kernel(
     tensors, runs, strides, extents,
-    DESCENDING: tl.constexpr, ROWS: tl.constexpr, BITS: tl.constexpr, INDEX: tl.constexpr,
+    DESCENDING: tl.constexpr, ROWS: tl.constexpr, BITS: tl.constexpr, OWN: tl.constexpr, INDEX: tl.constexpr,
 ):  # fmt: skip
     x, _, _, order = tensors
+    ITEM: tl.constexpr = tl.int32 if x.dtype.element_ty.primitive_bitwidth <= 16 else tl.int64
     tiles = tl.cdiv(extents.length, 1 << BITS)
     program = tl.program_id(0).to(INDEX)
     row = program // tiles * ROWS + tl.arange(0, ROWS)[:, None]
@@ -107,18 +132,14 @@ def tile_kernel(
     if order is not None:
         source = tl.load(element(order, strides[1], extents, row, position), mask=inside).to(INDEX)
     value = tl.load(element(x, strides[0], extents, row, source), mask=inside)
-    key = key_of(value, DESCENDING, 0 if order is None else 1)
-    if value.dtype.primitive_bitwidth <= 16:
-        items = sort_rows(tl.where(inside, key << 16 | within, 2**31 - 1), BITS)
-        key, origin = items >> 16, first + (items & 0xFFFF)
-    else:
-        items = sort_rows(tl.where(inside, key.to(tl.int64) << 32 | within, LAST), BITS)
-        key, origin = (items >> 32).to(tl.int32), first + items.to(tl.int32)
+    items = item_of(key_of(value, DESCENDING, 0 if order is None else 1), within, ITEM)
+    key, origin = parts_of(sort_runs(tl.where(inside, items, padding(ITEM)), BITS, OWN))
 
     if runs is None:
         store_sorted(key, origin, tensors, strides, extents, row, position, inside, DESCENDING)
     else:
-        tl.store(runs + row * extents.length + position, key.to(tl.int64) << 32 | origin, mask=inside)
+        items = item_of(key, first + origin, runs.dtype.element_ty)
+        tl.store(runs + row * extents.length + position, items, mask=inside)
 
 
 @triton.jit
@@ -167,13 +188,13 @@ def merge_kernel(
     right_begin = first - start - left_begin
     backwards = right_begin + (1 << BITS) - 1 - within
     source = left + tl.where(is_left, left_begin + within, left_length + backwards)
-    items = tl.load(source, mask=is_left | (backwards < right_end), other=LAST)
-    items = tl.reshape(merge_bitonic(tl.reshape(items, [2] * BITS), BITS), items.shape)
+    items = tl.load(source, mask=is_left | (backwards < right_end), other=padding(runs.dtype.element_ty))
+    items = tl.reshape(merge_bitonic(tl.reshape(items, [2] * BITS), BITS, 0), items.shape)
 
     position = first + within
     inside = position < extents.length
     if merged is None:
-        key, origin = (items >> 32).to(tl.int32), items.to(tl.int32)
+        key, origin = parts_of(items)
         store_sorted(key, origin, tensors, strides, extents, row, position, inside, DESCENDING)
     else:
         tl.store(merged + row * extents.length + position, items, mask=inside)
@@ -185,17 +206,23 @@ def sort_by_word(tensors: tuple[Any, ...], dim: int, descending: bool) -> None:
     count, length, index = plan.extents.count, plan.extents.length, plan.tile.index
     extents = plan.extents._replace(steps=1)
     run = max(2, min(power_of_two(length), LONGEST_TILE))
-    rows = max(1, WARP_ELEMENTS // run)
-    runs = x.new_empty((count, length), dtype=torch.int64) if run < length else None
+    own = min(run, THREAD_ELEMENTS if count * length >= MANY_ELEMENTS else max(2, run // 512))
+    rows = max(1, 32 * own // run)
+    is_narrow = x.itemsize <= 2 and length <= 1 << 16
+    runs = (
+        x.new_empty((count, length), dtype=torch.int32 if is_narrow else torch.int64)
+        if run < length
+        else None
+    )
     tile_kernel[(triton.cdiv(count, rows) * triton.cdiv(length, run),)](
-        tensors, runs, plan.strides, extents, descending, rows, run.bit_length() - 1, index,
-        num_warps=rows * run // WARP_ELEMENTS,
+        tensors, runs, plan.strides, extents, descending, rows, run.bit_length() - 1, own - 1, index,
+        num_warps=rows * run // (32 * own),
     )  # fmt: skip
     while run < length:
         merged = torch.empty_like(runs) if 2 * run < length else None
         merge_kernel[(count * triton.cdiv(length, MERGED_TILE),)](
             tensors, runs, merged, plan.strides, extents, run, descending, MERGED_TILE.bit_length() - 1,
-            index, num_warps=MERGED_TILE // WARP_ELEMENTS,
+            index, num_warps=MERGE_WARPS,
         )  # fmt: skip
         runs, run = merged, 2 * run
 
