@@ -30,13 +30,16 @@ def view_like(tensor: torch.Tensor, storage: torch.UntypedStorage, dtype: torch.
     return view
 
 
-def mapped(call: Call, change: Callable[[Any], Any]) -> Call:
-    def visit(value: Any) -> Any:
-        if isinstance(value, Addresses):
-            return value._replace(buffer=change(value.buffer))
-        return type(value)(map(visit, value)) if type(value) in (list, tuple) else change(value)
+def changed(value: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(value, Addresses):
+        return value._replace(buffer=change(value.buffer))
+    if type(value) in (list, tuple):
+        return type(value)(changed(each, change) for each in value)
+    return change(value)
 
-    return replace(call, given={name: visit(value) for name, value in call.given.items()})
+
+def mapped(call: Call, change: Callable[[Any], Any]) -> Call:
+    return replace(call, given={name: changed(value, change) for name, value in call.given.items()})
 
 
 def copied(call: Call, retype: Callable[[torch.dtype], torch.dtype]) -> Call:

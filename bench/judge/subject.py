@@ -1,5 +1,6 @@
 """Calling and timing a function on fresh inputs: the candidate in the worker, the baseline in the judge."""
 
+import functools
 import statistics
 import time
 from collections.abc import Callable
@@ -12,8 +13,9 @@ from ..suites.entry import Case, Operator
 from .device import Device, Timer, time_on_host
 from .placement import Placement
 
-LONGEST_LEAD = 0.01
-LEAD_FACTOR = 1.5
+# The time that the host gets to queue a call, while the device is kept busy.
+SHORTEST_LEAD, LONGEST_LEAD, LEAD_FACTOR = 0.0003, 0.02, 3
+ATTEMPTS = 3
 
 
 class Seeds(NamedTuple):
@@ -39,20 +41,32 @@ class Stopwatch:
         self._function, self._device, self._timer, self._watch = function, device, timer, watch
         self._warm = Placement(first)
         self._runs = 0
-        _, host_seconds = min(
-            (time_on_host(lambda: self._call(self._warm)) for _ in range(2)), key=lambda t: t[1]
-        )
-        self._lead = min(LEAD_FACTOR * host_seconds, LONGEST_LEAD)
+        self._attempts = 1 if device.is_host else ATTEMPTS
+        with watch():
+            quickest = min(time_on_host(self._bound(self._warm))[1] for _ in range(2))
+        self._lead = SHORTEST_LEAD + LEAD_FACTOR * quickest
         device.synchronize()
 
-    def _call(self, placement: Placement) -> Any:
-        with self._watch():
-            return self._function(*placement.args, **placement.kwargs)
+    def _bound(self, placement: Placement) -> Callable[[], Any]:
+        return functools.partial(self._function, *placement.args, **placement.kwargs)
 
     def run(self, call: Call) -> tuple[Placement, Any, float]:
-        self._runs += 1
-        placement = Placement(call, self._runs)
-        return placement, *self._timer(lambda: self._call(placement), self._lead)
+        """A call that the host was late with, as when memory had to be allocated, is made again.
+
+        One that waits for the device is always late, and its last attempt counts.
+        """
+        for attempt in range(self._attempts):
+            self._runs += 1
+            placement = result = None
+            placement, lead = Placement(call, self._runs), min(self._lead * 2**attempt, LONGEST_LEAD)
+            with self._watch():
+                (result, host_seconds), seconds = self._timer(
+                    functools.partial(time_on_host, self._bound(placement)), lead
+                )
+            if host_seconds <= lead:
+                break
+        assert placement
+        return placement, result, seconds
 
     def burst(self, calls: int) -> float:
         """Calls it back to back and waits for the whole device. Gives the host's time for one call."""

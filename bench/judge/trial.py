@@ -142,7 +142,9 @@ class Trial:
         if is_first:
             self._check_new_values(index)
         if is_first or case.size != "small" or (not attempt.moves and expectation.needs_work()):
-            self._check_kernels_matter(index, attempt, generator)
+            if not attempt.launches:
+                raise Failure("violation", "it gives the right result without launching a kernel")
+            self._check_kernels_matter(index, seeds, generator, expectation)
         if isinstance(expectation.tolerance, Random):
             record.update(
                 worst((finding, self._repeatability(index, seeds, generator, attempt.outputs)))._asdict()
@@ -157,19 +159,24 @@ class Trial:
                 error=finding.error, detail=f"with new values at the same addresses, {finding.detail}"
             )
 
-    def _check_kernels_matter(self, index: int, attempt: Attempt, generator: int) -> None:
-        """With new values, since a candidate may fairly keep a buffer that still holds the last result."""
-        if not attempt.launches:
-            raise Failure("violation", "it gives the right result without launching a kernel")
-        seeds = self._seeds(index)
+    def _is_right_when_idle(self, index: int, seeds: Seeds, generator: int, expectation: Expectation) -> bool:
         try:
             idle = self._call(index, seeds, generator, launches=False)
         except Failure as failure:
             # Host code that needs a kernel's result cannot go on.
             if failure.kind in ("exception", "memory"):
-                return
+                return False
             raise
-        if self._expect(index, seeds, generator).judge(idle.outputs)[0].error <= 1:
+        return expectation.judge(idle.outputs)[0].error <= 1
+
+    def _check_kernels_matter(
+        self, index: int, seeds: Seeds, generator: int, expectation: Expectation
+    ) -> None:
+        if not self._is_right_when_idle(index, seeds, generator, expectation):
+            return
+        # A candidate may fairly keep a buffer that still holds the last result.
+        seeds = self._seeds(index)
+        if self._is_right_when_idle(index, seeds, generator, self._expect(index, seeds, generator)):
             raise Failure("violation", "it gives the right result even when its kernels are not run")
 
     def _repeatability(self, index: int, seeds: Seeds, generator: int, first: Outputs) -> Finding:
