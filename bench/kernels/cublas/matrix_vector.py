@@ -29,8 +29,8 @@ from .vectors import map_vectors
 
 TILE_BYTES = 32768
 SECTOR_BYTES = 32
-SYMMETRIC_TILE = 64
-BAND_TILE = 1024
+SYMMETRIC_TILE, SYMMETRIC_WARPS = 64, 8
+BAND_TILE, BAND_DEPTH = 1024, 8
 
 
 @triton.jit
@@ -194,7 +194,7 @@ def cublasCsymv_v2(
         vector(shares, complex64, n, 1, pitch),
         n,
         SYMMETRIC_TILE,
-        num_warps=8,
+        num_warps=SYMMETRIC_WARPS,
     )
     multiply_vectors(
         matrix(shares, complex64, pitch), None, vector(y, complex64, n, incy), alpha, beta, n, blocks
@@ -206,7 +206,7 @@ def multiply_band(
     band: Vector, leading: int, uplo: int, n: int, k: int, x: Vector, y: Vector, alpha: float, beta: float,
     direct: bool, mirrored: bool, is_unit: bool,
 ) -> None:  # fmt: skip
-    depth = fitted(8, k + 1)
+    depth = fitted(BAND_DEPTH, k + 1)
     rows = fitted(BAND_TILE // depth, n // MULTIPROCESSORS, 128 // depth)
     band_kernel[(triton.cdiv(n, rows),)](
         band, x, y, float(alpha), float(beta), n, k, leading, k if kept(uplo) > 0 else 0,

@@ -41,11 +41,18 @@ from .parts import (
     zeros,
 )
 
-VECTOR_BLOCK = 64
+VECTOR_BLOCK, VECTOR_WARPS = 64, 4
 # Up to this order a program inverts the blocks itself, which saves a launch.
 SMALL_ORDER = 64
 # Beyond this one, a system is halved, and the work between the halves is one large product.
 LARGE_ORDER = 512
+
+
+class Tile(NamedTuple):
+    block: int  # of rows
+    columns: int
+    warps: int
+    stages: int
 
 
 class System(NamedTuple):
@@ -162,24 +169,30 @@ def corner(x: Matrix, row: int, column: int) -> Matrix:
     return x._replace(data=x.data.view(-1)[offset:])
 
 
+def choose_tile(size: int, order: int, n: int, count: int) -> Tile:
+    block = fitted(32, order, 16) if order <= SMALL_ORDER or size > 4 else 64
+    columns = fitted(fitted(min(64, 512 // size), n), count * n // MULTIPROCESSORS, 16)
+    return Tile(block, columns, 4, 3)
+
+
 def solve_by_columns(
-    left: System, inverses: Matrix | None, block: int, b: Matrix, n: int, alpha: complex, count: int
+    left: System, inverses: Matrix | None, tile: Tile, b: Matrix, n: int, alpha: complex, count: int
 ) -> None:
-    columns = fitted(fitted(min(64, 512 // itemsize(b)), n), count * n // MULTIPROCESSORS, 16)
-    trsm_kernel[(count * triton.cdiv(n, columns),)](
-        left.a, inverses, b, *scalar(alpha), left.order, n, left.triangle, left.is_unit, block, columns
-    )
+    trsm_kernel[(count * triton.cdiv(n, tile.columns),)](
+        left.a, inverses, b, *scalar(alpha), left.order, n, left.triangle, left.is_unit,
+        tile.block, tile.columns, num_warps=tile.warps, num_stages=tile.stages,
+    )  # fmt: skip
 
 
-def solve_by_halves(left: System, inverses: Matrix, block: int, b: Matrix, n: int, alpha: float) -> None:
+def solve_by_halves(left: System, inverses: Matrix, tile: Tile, b: Matrix, n: int, alpha: float) -> None:
     if left.order <= LARGE_ORDER:
-        return solve_by_columns(left, inverses, block, b, n, alpha, 1)
+        return solve_by_columns(left, inverses, tile, b, n, alpha, 1)
 
     def solve(start: int, order: int, scale: float) -> None:
         half = left._replace(a=corner(left.a, start, start), order=order)
-        solve_by_halves(half, corner(inverses, 0, start), block, corner(b, start, 0), n, scale)
+        solve_by_halves(half, corner(inverses, 0, start), tile, corner(b, start, 0), n, scale)
 
-    middle = triton.cdiv(left.order, 2 * block) * block
+    middle = triton.cdiv(left.order, 2 * tile.block) * tile.block
     (early, solved), (late, unsolved) = [(0, middle), (middle, left.order - middle)][:: -left.triangle]
     solve(early, solved, alpha)
     factor, known, rest = map(
@@ -197,18 +210,18 @@ def trsm(
     left, b = system(dtype, uplo, trans, diag, m if side == LEFT else n, A, lda), matrix(B, dtype, ldb)
     if side != LEFT:
         left, b, n = left._replace(a=transposed(left.a), triangle=-left.triangle), transposed(b), m
+    tile = choose_tile(dtype.itemsize, left.order, n, batchCount)
     if left.order <= SMALL_ORDER:
-        solve_by_columns(left, None, fitted(32, left.order, 16), b, n, alpha, batchCount)
+        solve_by_columns(left, None, tile, b, n, alpha, batchCount)
         return B
-    block = 64 if dtype == float32 else 32
-    blocks = triton.cdiv(left.order, block)
+    block, blocks = tile.block, triton.cdiv(left.order, tile.block)
     room = torch.empty((batchCount, blocks, block, block), dtype=dtype, device=B.device)
     inverses = matrix(room, dtype, block, "N", blocks * block * block)
     invert_kernel[(batchCount * blocks,)](left.a, inverses, left.order, left.triangle, left.is_unit, block)
     if B.is_floating_point():
-        solve_by_halves(left, inverses, block, b, n, alpha.real)
+        solve_by_halves(left, inverses, tile, b, n, alpha.real)
     else:
-        solve_by_columns(left, inverses, block, b, n, alpha, batchCount)
+        solve_by_columns(left, inverses, tile, b, n, alpha, batchCount)
     return B
 
 
@@ -224,6 +237,13 @@ def cublasStrsv_v2(
     counters = torch.empty(2, dtype=torch.int32, device=x.device)
     clear_kernel[(1,)](counters)
     trsv_kernel[(triton.cdiv(n, VECTOR_BLOCK),)](
-        left.a, vector(x, float32, n, incx), counters, n, left.triangle, left.is_unit, VECTOR_BLOCK
+        left.a,
+        vector(x, float32, n, incx),
+        counters,
+        n,
+        left.triangle,
+        left.is_unit,
+        VECTOR_BLOCK,
+        num_warps=VECTOR_WARPS,
     )
     return x
