@@ -158,7 +158,7 @@ static bool fits_engine(MlirOperation access, const Tile *tile) {
     const Shape *shape = &tile->shape;
     Access facts = access_of(access);
     int bytes = tile->map.element_bytes;
-    return shape->rank == 2 && shape->extents[!tile->inner_axis] <= MAX_BOX_SIDE &&
+    return tile_is_standard(tile) && shape->rank == 2 && shape->extents[!tile->inner_axis] <= MAX_BOX_SIDE &&
            shape->extents[tile->inner_axis] * bytes % tile->swizzle_bytes == 0 &&
            facts.first == index_place(shape, tile->inner_axis, 1) && facts.hoped * bytes == ALIGNMENT &&
            (facts.mask_hoped || ir_opcode(access) == OP_LOAD);

@@ -49,6 +49,8 @@ static void fill_map(Tile *tile) {
         } else if (axis == row_axis(shape, tile->inner_axis)) {
             added = step * width;
             swizzled = added / MAX_SWIZZLE_BYTES * CHUNK_BYTES % width;
+            if (swizzled && !tile_is_standard(tile))
+                swizzled = width / 2 * CHUNK_BYTES / swizzled;
         }
         linear_push(&tile->map.swizzled, swizzled);
         linear_push(&tile->map.added, added);

@@ -28,6 +28,12 @@ typedef struct Tile {
     SharedMap map;
 } Tile;
 
+/* Doubles are read four along and four down at a time, so in their tiles the nearest rows move a chunk the
+ * furthest. No instruction that takes a whole tile knows that order. */
+static inline bool tile_is_standard(const Tile *tile) {
+    return tile->map.element_bytes < 8;
+}
+
 /* The panels that the shape fills. Any others are only there for an instruction to reach into. */
 static inline int tile_filled_panels(const Tile *tile) {
     return (int)(tile->shape.extents[tile->inner_axis] * tile->map.element_bytes / tile->swizzle_bytes);

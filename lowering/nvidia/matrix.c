@@ -16,16 +16,13 @@ static const Fragment a8_16x32   = {ROW_LANES(4),    4, {{0, 1}, {0, 2}, {8, 0},
 static const Fragment a16_16x16  = {ROW_LANES(2),    3, {{0, 1}, {8, 0}, {0, 8}}};
 static const Fragment a32_16x8   = {ROW_LANES(1),    2, {{8, 0}, {0, 4}}};
 static const Fragment a64_8x4    = {ROW_LANES(1),    0, {{0}}};
+static const Fragment a64_16x4   = {ROW_LANES(1),    1, {{8, 0}}};
 static const Fragment b8_16x8    = {COLUMN_LANES(4), 2, {{1, 0}, {2, 0}}};
 static const Fragment b8_32x8    = {COLUMN_LANES(4), 3, {{1, 0}, {2, 0}, {16, 0}}};
 static const Fragment b16_8x8    = {COLUMN_LANES(2), 1, {{1, 0}}};
 static const Fragment b16_16x8   = {COLUMN_LANES(2), 2, {{1, 0}, {8, 0}}};
 static const Fragment b32_8x8    = {COLUMN_LANES(1), 1, {{4, 0}}};
 static const Fragment b64_4x8    = {COLUMN_LANES(1), 0, {{0}}};
-/* The hardware gives a lane the depths k and k + 4. A sum's order is free, so both operands give it neighbours
- * instead, which it can read at once. */
-static const Fragment a64_16x8   = {ROW_LANES(2),    2, {{8, 0}, {0, 1}}};
-static const Fragment b64_8x8    = {COLUMN_LANES(2), 1, {{1, 0}}};
 
 /* The names end in the types as PTX spells them. */
 #define ROW(name, a, b, c, ...) &(const MatrixInstruction){name, SCALAR_##a, SCALAR_##b, SCALAR_##c, __VA_ARGS__, 0}
@@ -64,7 +61,8 @@ const MatrixInstruction *const nvidia_hopper_instructions[] = {
     ROW("wgmma.f32.e5m2.e4m3", E5M2, E4M3, F32, 16, 8, 32, 256, &a8_16x32,  NULL,      &c_16x8),
     ROW("wgmma.f32.e5m2.e5m2", E5M2, E5M2, F32, 16, 8, 32, 256, &a8_16x32,  NULL,      &c_16x8),
     ROW("wgmma.s32.s8.s8",     I8,   I8,   I32, 16, 16, 32, 256, &a8_16x32, NULL,      &c_16x8),
-    ROW("mma.f64.f64.f64",     F64,  F64,  F64, 16, 8,  8,   0, &a64_16x8,  &b64_8x8,  &c_16x8),
+    /* The deeper shapes are no faster, and take moves to gather their operands. */
+    ROW("mma.f64.f64.f64",     F64,  F64,  F64, 16, 8,  4,   0, &a64_16x4,  &b64_4x8,  &c_16x8),
     AMPERE_ROWS, NULL};
 // clang-format on
 

@@ -209,4 +209,4 @@ def test_parts_of_fp64_tiles_go_straight_to_the_widest_instruction(launch, m, n,
     a, b = integers(m, 48, 2, dtype=np.float64), integers(n, 48, 2, dtype=np.float64)
     outcome = launch("products.tk", "real_part", (1,), a=a, b=b, c=np.ones((m, n)), K=48, M=m, N=n, BK=step)
     np.testing.assert_array_equal(outcome.arrays["c"], a[..., 0] @ b[..., 0].T - a[..., 1] @ b[..., 1].T)
-    assert "m16n8k8.row.col.f64" in outcome.llvm_ir and "tt.tile_store" not in outcome.layout_ir
+    assert "m16n8k4.row.col.f64" in outcome.llvm_ir and "tt.tile_store" not in outcome.layout_ir
