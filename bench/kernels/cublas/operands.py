@@ -103,12 +103,8 @@ def element_pointers(start, x, i):
 
 @triton.jit
 def load_vector(start, x, i, live):
-    if x.parts == 2:
-        real, imaginary = tl.split(tl.load(element_pointers(start, x, i), mask=live[:, :, None], other=0.0))
-        value = (real, imaginary)
-    else:
-        value = (tl.load(element_pointers(start, x, i), mask=live, other=0.0),)
-    return value
+    block = tl.load(element_pointers(start, x, i), mask=live[:, :, None] if x.parts == 2 else live, other=0.0)
+    return tl.split(block) if x.parts == 2 else (block,)
 
 
 @triton.jit

@@ -25,7 +25,7 @@ ANY = range(10, 70)
 
 
 def gemm_problems(dtype: torch.dtype, is_batched: bool) -> Iterator[Problem]:
-    for transa, transb in ["NN", "NT", "TN", "TT"] + (["CN", "TC", "CC"] if dtype.is_complex else []):
+    for transa, transb in itertools.product("NTC" if dtype.is_complex else "NT", repeat=2):
         yield small(m=37, n=21, k=45, transa=transa, transb=transb, batchCount=2, pad=3)
     yield from (small(m=m, n=n, k=k) for m, n, k in [(1, 1, 1), (0, 5, 3), (9, 5, 0)])
     yield small(m=64, n=32, k=48, batchCount=3, beta=0, poison="C")
