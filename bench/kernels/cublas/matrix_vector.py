@@ -28,9 +28,11 @@ from .parts import add, multiply, multiply_add, number, only, summed, transpose,
 from .vectors import map_vectors
 
 TILE_BYTES = 32768
-SECTOR_BYTES = 32
-SYMMETRIC_TILE, SYMMETRIC_WARPS = 64, 8
-BAND_TILE, BAND_DEPTH = 1024, 8
+WARP_BYTES = 2048
+SECTOR_BYTES, LINE_BYTES = 32, 128
+BYTES_IN_FLIGHT = 1 << 23  # enough to keep the memory busy
+SYMMETRIC_TILE, SYMMETRIC_WARPS = 32, 2
+BAND_TILE, BAND_DEPTH = 512, 4
 
 
 @triton.jit
@@ -120,22 +122,26 @@ def add_band_terms(total, band, leading, row, column, x, j, n, live):
 
 @lru_cache(maxsize=1024)
 def gemv_tile(size: int, by_columns: bool, m: int, k: int, count: int) -> tuple[int, int, int]:
-    """Rows, depth and warps. Rows are given up until the GPU is full, but a whole sector is always read."""
-    elements = TILE_BYTES // size
-    depth = fitted(64 if by_columns else 4096 // size, k, 16)
-    rows = fitted(elements // depth, m)
-    while (
-        rows > (SECTOR_BYTES // size if by_columns else 1)
-        and count * triton.cdiv(m, rows) < 1.9 * MULTIPROCESSORS
-    ):
-        rows //= 2
-    depth = fitted(elements // rows, k, 16) if by_columns or rows * depth < elements // 2 else depth
-    return rows, depth, fitted(8, rows * depth * size // 2048)
+    """Rows, depth and warps."""
+    if by_columns:
+        # Rows are given up until the GPU is full, but a whole sector is always read.
+        rows = fitted(4 * LINE_BYTES // size, m)
+        while rows * size > SECTOR_BYTES and count * triton.cdiv(m, rows) < 1.9 * MULTIPROCESSORS:
+            rows //= 2
+        is_plentiful = count * m * size * 16 > BYTES_IN_FLIGHT
+        depth = fitted(TILE_BYTES // (4 if is_plentiful else 1) // (rows * size), k, 16)
+    else:
+        # A warp has rows of its own, and reads more of fewer if there are not enough to go round.
+        depth = fitted(fitted(TILE_BYTES // size, BYTES_IN_FLIGHT // (count * m * size), 512 // size), k)
+        rows = fitted(WARP_BYTES // (depth * size), m)
+    return rows, depth, fitted(8, rows * depth * size // WARP_BYTES)
 
 
 def multiply_vectors(
     a: Matrix, x: Vector | None, y: Vector, alpha: complex, beta: complex, m: int, k: int, count: int = 1
 ) -> None:
+    if not count * m:
+        return
     rows, depth, warps = gemv_tile(itemsize(a), a.by_columns.value, m, k, count)
     gemv_kernel[(count * triton.cdiv(m, rows),)](
         a, x, y, *scalar(alpha), *scalar(beta), m, k if alpha else 0, beta != 0, rows, depth, num_warps=warps

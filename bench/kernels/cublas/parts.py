@@ -87,18 +87,35 @@ def summed(x, axis: tl.constexpr):
 
 
 @triton.jit
-def real_dot(x, y, total):
-    return tl.dot(x, y, total, "tf32x3" if x.dtype == tl.float32 else "ieee", out_dtype=total.dtype)
+def tf32_terms(x):
+    head = (x.to(tl.int32, bitcast=True) & -0x2000).to(tl.float32, bitcast=True)
+    return head, x - head
+
+
+@triton.jit
+def two_dots(a, b, c, d, total):
+    """total + a @ b + c @ d, for operands from `tf32_terms`."""
+    small = tl.dot(a[0], b[1], tl.dot(a[1], b[0], input_precision="tf32"), "tf32")
+    small = tl.dot(c[0], d[1], tl.dot(c[1], d[0], small, "tf32"), "tf32")
+    # Tensor cores truncate their sums, so the long sum is kept outside them.
+    return total + tl.dot(c[0], d[0], tl.dot(a[0], b[0], small, "tf32"), "tf32")
 
 
 @triton.jit
 def dot(x, y, total):
-    """total + x @ y"""
-    real = real_dot(x[0], y[0], total[0])
-    if len(x) == 2:
-        total = (real_dot(-x[1], y[1], real), real_dot(x[1], y[0], real_dot(x[0], y[1], total[1])))
+    """total + x @ y. In complex64 an infinite part gives NaN, as scaling by a real alpha would."""
+    SUM: tl.constexpr = total[0].dtype
+    if len(x) == 1:
+        total = (tl.dot(x[0], y[0], total[0], "tf32x3" if SUM == tl.float32 else "ieee", out_dtype=SUM),)
+    elif SUM == tl.float32:
+        a, b, c, d = tf32_terms(x[0]), tf32_terms(x[1]), tf32_terms(y[0]), tf32_terms(y[1])
+        total = (two_dots(a, c, (-b[0], -b[1]), d, total[0]), two_dots(a, d, b, c, total[1]))
     else:
-        total = (real,)
+        real, imaginary = (
+            tl.dot(x[0], y[0], total[0], out_dtype=SUM),
+            tl.dot(x[0], y[1], total[1], out_dtype=SUM),
+        )
+        total = (tl.dot(-x[1], y[1], real, out_dtype=SUM), tl.dot(x[1], y[0], imaginary, out_dtype=SUM))
     return total
 
 
