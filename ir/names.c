@@ -48,8 +48,10 @@ static bool stands_for(MlirValue value, MlirType type) {
         return false;
     IR_EACH_USE(use, value) {
         MlirOperation user = mlirOpOperandGetOwner(use);
-        if (ir_has_trait(user, TRAIT_TERMINATOR) || ir_opcode(user) == OP_CONVERT ||
-            !mlirLocationEqual(mlirOperationGetLocation(user), mlirValueGetLocation(value)))
+        Opcode opcode = ir_opcode(user);
+        bool passes_on = ir_has_trait(user, TRAIT_TERMINATOR) || opcode == OP_CONVERT ||
+                         opcode == OP_TILE_STORE || opcode == OP_MMA_WAIT;
+        if (passes_on || !mlirLocationEqual(mlirOperationGetLocation(user), mlirValueGetLocation(value)))
             return true;
     }
     return ir_is_unused(value);

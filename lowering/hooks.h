@@ -73,7 +73,8 @@ typedef struct TargetHooks {
     /* The 32-bit word of the lane `lane` (modulo the warp size), or with `relative`, of the lane that differs
      * by those bits. */
     LLVMValueRef (*shuffle)(const Code *code, LLVMValueRef word, LLVMValueRef lane, bool relative);
-    /* Over a whole warp, in one instruction; NULL if there is none for that op. */
+    /* Over a whole warp, by something quicker than shuffles, where the target has it for that op and type. */
+    bool (*can_reduce_warp)(const Target *target, Opcode opcode, Scalar scalar);
     LLVMValueRef (*reduce_warp)(const Code *code, Opcode opcode, LLVMValueRef word);
 
     /* `words` are integers of one size. A load takes what masked-off threads get, and replaces it. */

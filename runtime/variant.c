@@ -42,7 +42,8 @@ static void dump(Lowering *lowering, const char *name, const char *extension, co
 }
 
 static Listing list_stage(Lowering *lowering, Stage stage) {
-    return (void)stage, print_ops(&lowering->ir);
+    return stage == STAGE_SIMT ? print_thread_program(&lowering->ir, &lowering->options, &lowering->plan)
+                               : print_ops(&lowering->ir);
 }
 
 static const char *print_ir(Lowering *lowering, Stage stage) {
@@ -120,6 +121,8 @@ static bool run_stages(Lowering *lowering, Stage last) {
         return false;
     if (last < STAGE_LLVM)
         return true;
+    if (dumps)
+        dump(lowering, "simt", "cu", print_ir(lowering, STAGE_SIMT));
     lowering->llvm = LLVMContextCreate();
     lowering->module = lower_emit(ir, options, &lowering->plan, lowering->llvm);
     if (lowering->module && dumps)

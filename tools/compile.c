@@ -84,17 +84,17 @@ static tcc_status *emit_launcher(Compile *compile) {
     return emit_c(&compile->request, compile->output);
 }
 
-/* The first is the default. The per-thread stage is LLVM IR, so it goes by both names. */
+/* The first is the default. */
 static const Emitter emitters[] = {
     {"assembly", emit_stage, STAGE_ASSEMBLY, NULL}, {"ast", emit_syntax, STAGE_BLOCK, NULL},
     {"block", emit_stage, STAGE_BLOCK, NULL},       {"layout", emit_stage, STAGE_LAYOUT, NULL},
-    {"simt", emit_stage, STAGE_LLVM, NULL},         {"llvm", emit_stage, STAGE_LLVM, NULL},
+    {"simt", emit_stage, STAGE_SIMT, NULL},         {"llvm", emit_stage, STAGE_LLVM, NULL},
     {"ptx", emit_stage, STAGE_ASSEMBLY, "cuda"},    {"cubin", emit_cubin, STAGE_ASSEMBLY, "cuda"},
     {"amdgcn", emit_stage, STAGE_ASSEMBLY, "hip"},  {"hsaco", emit_code_object, STAGE_ASSEMBLY, "hip"},
     {"c", emit_launcher, STAGE_ASSEMBLY, NULL},
 };
 
-#define STAGE_NAMES "ast, block, layout, llvm (or simt), ptx, cubin, amdgcn, hsaco or c"
+#define STAGE_NAMES "ast, block, layout, simt, llvm, ptx, cubin, amdgcn, hsaco or c"
 
 enum { KEY_EMIT = 0x100, KEY_GUARD };
 

@@ -12,7 +12,7 @@ packages=(
 case "${1:-}" in
 build) ;;
 demo) packages+=(python3-numpy) ;;
-test) packages+=(chromium clang-format-22 clang-tidy-22 fonts-dejavu-core libclang-common-22-dev pkg-config python3-venv) ;;
+test) packages+=(chromium clang-format-22 clang-tidy-22 fonts-dejavu-core libclang-common-22-dev mlir-22-tools pkg-config python3-venv) ;;
 *)
     echo "usage: $0 build | demo | test VENV" >&2
     exit 2

@@ -126,12 +126,15 @@ static LLVMValueRef combine(const Code *code, Opcode opcode, LLVMValueRef x, LLV
                                              : emit_float_arithmetic(code, opcode, SCALAR_F32, args);
 }
 
+static bool can_reduce_warp(const Target *target, Opcode opcode, Scalar scalar) {
+    (void)target, (void)opcode;
+    return scalar_bits(scalar) == 32;
+}
+
 /* Within each row, and then over the rows by way of scalar registers, so nothing waits for the LDS unit. */
 static LLVMValueRef reduce_warp(const Code *code, Opcode opcode, LLVMValueRef x) {
     static const int controls[] = {DPP_XOR_1, DPP_XOR_2, DPP_XOR_7, DPP_XOR_15};
     LLVMTypeRef word = code_int_type(code, 32);
-    if (code_bits(code, LLVMTypeOf(x)) != 32)
-        return NULL;
     for (int i = 0; i < COUNT_OF(controls); i++)
         x = combine(code, opcode, x, read_in_row(code, code_reinterpret(code, x, word), controls[i]));
     LLVMValueRef total = NULL;
@@ -157,6 +160,7 @@ const TargetHooks amd_hooks = {
     .program_count = program_count,
     .barrier = barrier,
     .shuffle = shuffle,
+    .can_reduce_warp = can_reduce_warp,
     .reduce_warp = reduce_warp,
     .load = amd_load,
     .store = amd_store,

@@ -23,10 +23,10 @@ static Partial over_registers(const Combiner *c, const Step *step, Bits index) {
 
 static Partial over_lanes(const Combiner *c, const Step *step, Partial partial) {
     const Emitter *e = c->emitter;
-    if (bits_count(step->bits) == c->layout->lane_bits && c->identity) {
+    if (bits_count(step->bits) == c->layout->lane_bits && c->identity &&
+        e->hooks->can_reduce_warp(e->code.target, c->opcode, ir_scalar(ir_operand(c->op, 0)))) {
         LLVMValueRef total = e->hooks->reduce_warp(&e->code, c->opcode, partial.values[0]);
-        if (total)
-            return (Partial){arena_copy(e->ir->arena, (const void *)&total, sizeof(LLVMValueRef)), NULL};
+        return (Partial){arena_copy(e->ir->arena, (const void *)&total, sizeof(LLVMValueRef)), NULL};
     }
     EACH_BIT(bit, step->bits) {
         Bits lane = layout_thread_bits(c->layout, bit);

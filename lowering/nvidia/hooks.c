@@ -99,14 +99,16 @@ static LLVMValueRef shuffle(const Code *code, LLVMValueRef word, LLVMValueRef la
                      (LLVMValueRef[]){code_i32(code, ALL_LANES), word, lane, code_i32(code, LAST_LANE)});
 }
 
+static const char *const warp_reductions[OP_COUNT] = {
+    [OP_ADDI] = "add",  [OP_ANDI] = "and",  [OP_ORI] = "or",     [OP_XORI] = "xor",
+    [OP_MINSI] = "min", [OP_MAXSI] = "max", [OP_MINUI] = "umin", [OP_MAXUI] = "umax"};
+
+static bool can_reduce_warp(const Target *target, Opcode opcode, Scalar scalar) {
+    return (target->features & FEATURE_WARP_REDUCE) && warp_reductions[opcode] && scalar == SCALAR_I32;
+}
+
 static LLVMValueRef reduce_warp(const Code *code, Opcode opcode, LLVMValueRef word) {
-    static const char *const operations[OP_COUNT] = {
-        [OP_ADDI] = "add",  [OP_ANDI] = "and",  [OP_ORI] = "or",     [OP_XORI] = "xor",
-        [OP_MINSI] = "min", [OP_MAXSI] = "max", [OP_MINUI] = "umin", [OP_MAXUI] = "umax"};
-    if (!(code->target->features & FEATURE_WARP_REDUCE) || !operations[opcode] ||
-        LLVMTypeOf(word) != code_int_type(code, 32))
-        return NULL;
-    return code_call(code, arena_printf(code->ir->arena, "llvm.nvvm.redux.sync.%s", operations[opcode]),
+    return code_call(code, arena_printf(code->ir->arena, "llvm.nvvm.redux.sync.%s", warp_reductions[opcode]),
                      LLVMTypeOf(word), 2, (LLVMValueRef[]){word, code_i32(code, ALL_LANES)});
 }
 
@@ -159,6 +161,7 @@ const TargetHooks nvidia_hooks = {
     .barrier = barrier,
     .join_barrier = join_barrier,
     .shuffle = shuffle,
+    .can_reduce_warp = can_reduce_warp,
     .reduce_warp = reduce_warp,
     .load = nvidia_load,
     .store = nvidia_store,

@@ -1,5 +1,6 @@
 #include "lowering/plan/streams.h"
 
+#include "ir/names.h"
 #include "lowering/layout/access.h"
 
 #include <mlir-c/BuiltinTypes.h>
@@ -137,7 +138,15 @@ MlirOperation ring_stage(IrBuilder *b, Opcode opcode, MlirValue ring, const Stre
     MlirType *types = ARENA_NEW(b->ir->arena, MlirType, streams->count);
     for (int i = 0; i < streams->count; i++)
         types[i] = tile_type(streams->items[i].tile, ir_type(ir_result(streams->items[i].load, 0)));
-    return ir_create(b, &(OpSpec){opcode, &ring, 1, types, streams->count, NULL, 0});
+    IrBuilder unnamed = *b;
+    unnamed.location = ir_unnamed_location(b->location);
+    MlirOperation stage = ir_create(&unnamed, &(OpSpec){opcode, &ring, 1, types, streams->count, NULL, 0});
+    for (int i = 0; i < streams->count; i++) {
+        const char *name = ir_variable_of(ir_result(streams->items[i].load, 0));
+        if (name)
+            ir_name_value(b->ir, ir_result(stage, i), name);
+    }
+    return stage;
 }
 
 void streams_redirect(Ir *ir, const Streams *streams, MlirOperation wait) {

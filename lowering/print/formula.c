@@ -8,7 +8,7 @@ Formula formula_atom(Arena *arena, const char *format, ...) {
     va_start(args, format);
     const char *text = arena_vprintf(arena, format, args);
     va_end(args);
-    return (Formula){text, *text == '-' ? BINDS_PREFIX : BINDS_ATOM};
+    return (Formula){text, .precedence = *text == '-' ? BINDS_PREFIX : BINDS_ATOM};
 }
 
 const char *formula_within(Arena *arena, Formula formula, Precedence least) {
@@ -34,7 +34,7 @@ Formula formula_binary(Arena *arena, Formula left, const char *symbol, Formula r
     assert(row < COUNT_OF(rules));
     return (Formula){arena_printf(arena, "%s%s%s", formula_within(arena, left, rules[row].left), spaced,
                                   formula_within(arena, right, rules[row].right)),
-                     rules[row].own};
+                     rules[row].own, left.text, symbol, right.text};
 }
 
 Formula formula_with(Arena *arena, Formula left, const char *symbol, int64_t right) {
@@ -43,7 +43,7 @@ Formula formula_with(Arena *arena, Formula left, const char *symbol, int64_t rig
 
 Formula formula_prefix(Arena *arena, const char *prefix, Formula operand) {
     return (Formula){arena_printf(arena, "%s%s", prefix, formula_within(arena, operand, BINDS_PREFIX)),
-                     BINDS_PREFIX};
+                     .precedence = BINDS_PREFIX};
 }
 
 Formula formula_both(Arena *arena, Formula first, Formula second) {
@@ -55,7 +55,7 @@ Formula formula_choice(Arena *arena, Formula condition, Formula chosen, Formula 
         return chosen;
     return (Formula){arena_printf(arena, "%s ? %s : %s", formula_within(arena, condition, BINDS_OR),
                                   formula_within(arena, chosen, BINDS_OR), otherwise.text),
-                     BINDS_CHOICE};
+                     .precedence = BINDS_CHOICE};
 }
 
 const char *indexing_name(const Indexing *indexing, const char *wanted) {
@@ -65,8 +65,8 @@ const char *indexing_name(const Indexing *indexing, const char *wanted) {
     return name;
 }
 
-const Counter *indexing_counter(const Indexing *indexing, const char *wanted, int step, int limit) {
-    Counter counter = {indexing_name(indexing, wanted), step, limit};
+Counter *indexing_counter(const Indexing *indexing, const char *wanted, int step, int limit) {
+    Counter counter = {indexing_name(indexing, wanted), step, .limit = limit};
     return arena_copy(indexing->arena, &counter, sizeof counter);
 }
 
@@ -120,7 +120,7 @@ static Formula field(const Indexing *indexing, const Counter *counter, int first
         divisor /= 2;
         modulus *= 2;
     }
-    Formula term = {counter->name, BINDS_ATOM};
+    Formula term = formula_name(counter->name);
     term = divisor > 1 ? formula_with(arena, term, "/", divisor) : term;
     term = wraps ? formula_with(arena, term, "%", modulus) : term;
     return weight > 1 ? formula_with(arena, term, "*", weight) : term;
@@ -173,10 +173,17 @@ Walk walk_registers(const Indexing *indexing, const Layout *layout, Bits set) {
             continue;
         /* Where it can, the counter is the register's own number. */
         int step = 1 << bits_count(held & (bits_lowest(walked) - 1));
-        const Counter *counter = indexing_counter(indexing, axis_counter(indexing, shape->rank, axis), step,
-                                                  step * walk_extent(shape, axis, walked));
+        Counter *counter = indexing_counter(indexing, axis_counter(indexing, shape->rank, axis), step,
+                                            step * walk_extent(shape, axis, walked));
         element_count(&walk.element, walked, counter);
         VEC_PUSH(indexing->arena, &walk.counters, counter);
     }
     return walk;
+}
+
+Counter *walk_add(const Indexing *indexing, Walk *walk, const char *wanted, Bits set) {
+    Counter *counter = indexing_counter(indexing, wanted, 1, 1 << bits_count(set));
+    element_count(&walk->element, set, counter);
+    VEC_PUSH(indexing->arena, &walk->counters, counter);
+    return counter;
 }

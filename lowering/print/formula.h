@@ -19,7 +19,12 @@ typedef enum Precedence {
 typedef struct Formula {
     const char *text;
     Precedence precedence;
+    const char *left, *symbol, *right; /* of a binary operator; otherwise NULL */
 } Formula;
+
+static inline Formula formula_name(const char *name) {
+    return (Formula){name, .precedence = BINDS_ATOM};
+}
 
 Formula formula_atom(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The text, in brackets if it binds less tightly than `least`. */
@@ -35,6 +40,8 @@ Formula formula_choice(Arena *arena, Formula condition, Formula chosen, Formula 
 typedef struct Counter {
     const char *name;
     int step, limit;
+    int first;     /* that its loop takes */
+    bool descends; /* its loop runs from the last down to 0 */
 } Counter;
 
 /* The counters that a listing's formulas are written in. */
@@ -47,7 +54,7 @@ typedef struct Indexing {
 void indexing_set_threads(Indexing *indexing, int threads, int warp_size);
 /* `wanted`, or something like it if that is taken. */
 const char *indexing_name(const Indexing *indexing, const char *wanted);
-const Counter *indexing_counter(const Indexing *indexing, const char *wanted, int step, int limit);
+Counter *indexing_counter(const Indexing *indexing, const char *wanted, int step, int limit);
 
 /* An element's index, each bit of which is a bit of some counter, or else the constant `bit`. */
 typedef struct Element {
@@ -69,10 +76,13 @@ Element element_of_thread(const Indexing *indexing, const Linear *threads);
 
 /* Loops over the registers that differ in some bits, one loop for each axis that has any. */
 typedef struct Walk {
-    VEC(const Counter *) counters;
+    VEC(Counter *) counters;
+    const char *inner_loop; /* optional: the head of one more loop */
     Element element;
 } Walk;
 
 Walk walk_registers(const Indexing *indexing, const Layout *layout, Bits set);
+/* Adds a loop inside the others, over all the values of the bits `set`. */
+Counter *walk_add(const Indexing *indexing, Walk *walk, const char *wanted, Bits set);
 /* How many of the values of the bits `set` along an axis are not padding. */
 int walk_extent(const Shape *shape, int axis, Bits set);

@@ -26,6 +26,13 @@ const char *print_layout_name(Arena *arena, MlirValue value) {
     return arena_copy(arena, name.data, name.length);
 }
 
+Span print_place(const Ir *ir, MlirOperation op) {
+    MlirOperation next = ir_next(op);
+    bool sets_up = ir_opcode(op) == OP_WARP_GROUP || ir_int_attr(op, "tensor_copies") ||
+                   (ir_opcode(op) == OP_BARRIER && ir_opcode(next) == OP_WARP_GROUP);
+    return ir_location_span(ir, mlirOperationGetLocation(sets_up ? ir->kernel : op));
+}
+
 /* ---- The legend ---- */
 
 static const char *describe_layout(OpPrinter *p, const Layout *layout) {
@@ -171,7 +178,7 @@ static void append_attributes(Text *text, MlirOperation op) {
 /* ---- Ops ---- */
 
 static void point_at(OpPrinter *p, MlirOperation op) {
-    p->lister.span = ir_location_span(p->ir, mlirOperationGetLocation(op));
+    p->lister.span = print_place(p->ir, op);
 }
 
 static const char *heading(OpPrinter *p, MlirOperation op) {

@@ -9,5 +9,7 @@ Listing print_ops(Ir *ir);
 /* Layout IR as the program of one thread, in the manner of CUDA C++. */
 Listing print_thread_program(Ir *ir, const LowerOptions *options, const LaunchPlan *plan);
 
+/* The source that listings show an op under. What sets up warp roles belongs to the whole kernel. */
+Span print_place(const Ir *ir, MlirOperation op);
 /* "layout3" or "tile0", as listings name the layout of a block; NULL if it has none. */
 const char *print_layout_name(Arena *arena, MlirValue value);

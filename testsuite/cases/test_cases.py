@@ -45,18 +45,6 @@ def test_runs_on_the_simulator(stem, target):
     assert not any(problems.values()), "\n".join(f"{name}: {text}" for name, text in problems.items() if text)
 
 
-def declared_arguments(job):
-    """As a launch on aligned data would specialise them, so that the fast paths are assembled."""
-    for name, kind in job.signature().items():
-        value = job.case.args[name]
-        if kind == "constexpr":
-            yield f"{name}={value!r}"
-        elif kind.startswith("*") or (kind in ("i32", "i64") and value % 16 == 0):
-            yield f"{name}={kind}:16"
-        else:
-            yield f"{name}={kind}:1" if kind == "i32" and value == 1 else f"{name}={kind}"
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize(("stem", "target"), list(stems_and_targets()))
 def test_becomes_machine_code(tcc, tmp_path, stem, target):
@@ -64,12 +52,10 @@ def test_becomes_machine_code(tcc, tmp_path, stem, target):
     binary = tmp_path / "kernel.elf"
     one_for_each_kernel = {job.case.kernel: job for job in jobs_of(stem)}
     for kernel, job in one_for_each_kernel.items():
-        options = [f"--{name.replace('_', '-')}={value}" for name, value in job.options().items()]
-        words = ["--kernel", kernel, "--target", target, *flags, *options, *declared_arguments(job)]
         tcc(
             "compile",
-            job.source,
-            *words,
+            *job.specialised_words(),
+            *("--target", target, *flags),
             "--emit",
             "cubin" if target.startswith("sm") else "hsaco",
             "-o",

@@ -137,7 +137,7 @@ def test_dump_dir_holds_every_pass_in_order(tcc, tmp_path):
     ptx = tcc("compile", ADD, "--dump-dir", tmp_path / "new/dumps").stdout
     first, *middle, last = sorted((tmp_path / "new/dumps").iterdir())
     assert first.name == "00-frontend.ir"
-    assert {path.suffix for path in middle} == {".ir", ".ll"}
+    assert {path.suffix for path in middle} == {".ir", ".cu", ".ll"}
     assert last.read_text() == ptx
 
 
