@@ -49,7 +49,7 @@ def multiply(indexed, plain, strides, coordinates, inside):
     factor = load_at(plain, strides, coordinates, inside)
     BITS: tl.constexpr = tl.core.get_int_dtype(factor.dtype.primitive_bitwidth, True)
     target = indexed.to(tl.pointer_type(BITS))
-    seen, is_pending = tl.load(target), inside
+    seen, is_pending = tl.load(target, volatile=True), inside
     while tl.max(is_pending.to(tl.int32)) > 0:
         product = (seen.to(factor.dtype, bitcast=True) * factor).to(factor.dtype).to(BITS, bitcast=True)
         found = tl.atomic_cas(target, seen, tl.where(is_pending, product, seen), sem="relaxed")
