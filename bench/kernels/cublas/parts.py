@@ -106,8 +106,8 @@ def dot(x, y, total):
     """total + x @ y. In complex64 an infinite part gives NaN, as scaling by a real alpha would."""
     SUM: tl.constexpr = total[0].dtype
     if len(x) == 1:
-        total = (tl.dot(x[0], y[0], total[0], "tf32x3" if SUM == tl.float32 else "ieee", out_dtype=SUM),)
-    elif SUM == tl.float32:
+        total = (tl.dot(x[0], y[0], total[0], "tf32x3" if SUM.is_fp32() else "ieee", out_dtype=SUM),)
+    elif SUM.is_fp32():
         a, b, c, d = tf32_terms(x[0]), tf32_terms(x[1]), tf32_terms(y[0]), tf32_terms(y[1])
         total = (two_dots(a, c, (-b[0], -b[1]), d, total[0]), two_dots(a, d, b, c, total[1]))
     else:

@@ -15,7 +15,6 @@ from .operands import (
     LEFT,
     Matrix,
     fitted,
-    itemsize,
     kept,
     load_tile,
     load_vector,
