@@ -40,6 +40,12 @@ int json_count(const json_object *array) {
     return json_object_is_type(array, json_type_array) ? (int)json_object_array_length(array) : 0;
 }
 
+json_object *json_take_first(json_object *array) {
+    json_object *first = json_object_get(json_object_array_get_idx(array, 0));
+    json_object_array_del_idx(array, 0, 1);
+    return first;
+}
+
 json_object *json_set(json_object *object, const char *key, json_object *value) {
     json_object_object_add(object, key, value);
     return value;

@@ -19,6 +19,8 @@ int json_count(const json_object *array);
     for (json_object *all_ = (array), *item; all_; all_ = NULL)                                              \
         for (int at_ = 0; at_ < json_count(all_) && (item = json_object_array_get_idx(all_, at_), true);     \
              at_++)
+/* Removes it, and the caller then owns it. NULL if there is none. */
+json_object *json_take_first(json_object *array);
 
 /* Takes over `value`, and returns it. */
 json_object *json_set(json_object *object, const char *key, json_object *value);

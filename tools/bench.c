@@ -65,6 +65,7 @@ static const Command commands[] = {
     {"run", "Judge and time a suite's candidates", command_bench_run},
     {"verify", "Judge one candidate", command_bench_verify},
     {"generate", "Have a model or an agent write candidates, and judge them", command_bench_generate},
+    {"serve", "Judge candidates from standard input as they come", command_bench_serve},
     {"report", "Score stored runs, and compare them", command_bench_report},
     {0},
 };

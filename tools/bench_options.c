@@ -22,6 +22,7 @@ enum {
     KEY_NO_TIMING,
     KEY_ENV,
     KEY_DEVICES,
+    KEY_EXECUTOR,
     KEY_LABEL,
     KEY_SHARD
 };
@@ -59,6 +60,7 @@ static const struct argp_option pool_options[] = {
     {"jobs", 'j', "N", 0,
      "Candidates at once. Default: one for each core, and for each 6 GB of a GPU at most", 0},
     {"devices", KEY_DEVICES, "LIST", 0, "Several GPUs of one model, such as 0,1,2,3", 0},
+    {"executor", KEY_EXECUTOR, "NAME", 0, "local, or ray for the cluster at $RAY_ADDRESS. Default: local", 0},
     {0},
 };
 
@@ -68,6 +70,13 @@ double bench_positive_number(const struct argp_state *state, const char *option,
     if (end == text || *end || !(value >= 1e-3 && value < 1e9))
         argp_error(state, "%s needs a positive number, not '%s'", option, text);
     return value;
+}
+
+static bool is_second_of(const struct argp_state *state, const char *option, const char *text,
+                         const char *first, const char *second) {
+    if (strcmp(text, first) != 0 && strcmp(text, second) != 0)
+        argp_error(state, "%s is %s or %s, not '%s'", option, first, second, text);
+    return strcmp(text, second) == 0;
 }
 
 static void add_suites(BenchOptions *options, const char *names) {
@@ -90,13 +99,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case 'd':
     case KEY_DEVICES: set_devices(options, text); break;
     case KEY_COMPILER:
-        if (strcmp(text, "tcc") != 0 && strcmp(text, "triton") != 0)
-            argp_error(state, "--compiler is tcc or triton, not '%s'", text);
-        settings->compiler = text;
+        settings->compiler = is_second_of(state, "--compiler", text, "tcc", "triton") ? "triton" : "tcc";
         break;
+    case KEY_EXECUTOR: settings->uses_ray = is_second_of(state, "--executor", text, "local", "ray"); break;
     case KEY_TIMEOUT: settings->timeout_seconds = bench_positive_number(state, "--timeout", text); break;
     case KEY_MEMORY:
         settings->memory_bytes = (size_t)(1e9 * bench_positive_number(state, "--memory", text));
+        settings->has_memory = true;
         break;
     case KEY_SEED:
         settings->seed = command_number(state, "--seed", text, 0, UINT32_MAX);

@@ -27,6 +27,7 @@ tcc_status *command_bench_list(Arena *arena, int argc, char **argv);
 tcc_status *command_bench_run(Arena *arena, int argc, char **argv);
 tcc_status *command_bench_verify(Arena *arena, int argc, char **argv);
 tcc_status *command_bench_generate(Arena *arena, int argc, char **argv);
+tcc_status *command_bench_serve(Arena *arena, int argc, char **argv);
 tcc_status *command_bench_report(Arena *arena, int argc, char **argv);
 tcc_status *command_info(Arena *arena, int argc, char **argv);
 

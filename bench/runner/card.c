@@ -33,6 +33,10 @@ static bool has_form(const char *name, const char *pattern) {
     return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
 }
 
+bool card_is_simulator(const char *name) {
+    return has_form(name, "sim?(:*)");
+}
+
 static tcc_status *find_gpu(Arena *arena, const char *name, Card *card) {
     const char *backend = arena_copy(arena, name, strcspn(name, ":")), *colon = strchr(name, ':');
     int index = colon ? (int)MIN(strtol(colon + 1, NULL, 10), INT_MAX) : 0;
@@ -56,7 +60,7 @@ tcc_status *card_find(Arena *arena, const char *name, const char *compiler, Card
         tcc_status_release(status); /* PyTorch calls other vendors' chips cuda too */
         return NULL;
     }
-    if (is_triton && has_form(name, "sim?(:*)"))
+    if (is_triton && card_is_simulator(name))
         return tcc_status_create(
             TCC_INVALID_ARGUMENT,
             "Triton cannot use the simulator; with no GPU, set TRITON_INTERPRET=1 and give --device cpu");

@@ -16,6 +16,7 @@ typedef struct Card {
 
 /* Resolves "auto", "cuda" and "1" (the second GPU). With Triton, a name that we do not know is PyTorch's. */
 tcc_status *card_find(Arena *arena, const char *name, const char *compiler, Card *out_card);
+bool card_is_simulator(const char *name);
 /* How many jobs its memory has room for. */
 int card_capacity(const Card *card);
 

@@ -1,112 +1,16 @@
-/* The event loop over all the slots. */
-#include "bench/runner/pool.h"
+/* Making a pool of the kind that the settings ask for, and passing calls on to it. */
+#include "bench/runner/pool_kind.h"
 
-#include "bench/json.h"
-#include "bench/runner/clock.h"
-#include "bench/runner/interruption.h"
-#include "bench/runner/programs.h"
-#include "bench/runner/scratch.h"
-#include "bench/runner/slot.h"
-
-#include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
-#include <unistd.h>
-
-enum { TICK_MILLISECONDS = 200 };
-
-typedef struct Station {
-    Card card;
-    Turns turns;
-    Slot *slots; /* one for each turn */
-} Station;
-
-struct Pool {
-    Arena arena;
-    Settings settings;
-    const char *scratch;
-    VEC(Station) stations;
-    VEC(Slot *) slots; /* the stations take turns in it, so that a few jobs spread over them */
-    struct pollfd *watches;
-    json_object *queue;
-    double checked_at;
-};
-
-static int count_cores(void) {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
-static tcc_status *add_station(Pool *pool, const char *name) {
-    Station station = {0};
-    TCC_TRY(card_find(&pool->arena, name, pool->settings.compiler, &station.card));
-    VEC_EACH(other, &pool->stations)
-        if (strcmp(other->card.name, station.card.name) == 0)
-            return tcc_status_create(TCC_INVALID_ARGUMENT, "%s is named twice", station.card.name);
-    VEC_PUSH(&pool->arena, &pool->stations, station);
-    return NULL;
-}
-
-static Program judge_program(Pool *pool, const Card *card, int threads) {
-    Arena *arena = &pool->arena;
-    Words environment = programs_safe_environment(arena, &pool->settings.variables);
-    programs_set_variable(arena, &environment, "TMPDIR", pool->scratch);
-    if (!getenv("OMP_NUM_THREADS"))
-        programs_set_variable(arena, &environment, "OMP_NUM_THREADS", arena_printf(arena, "%d", threads));
-    return programs_python(
-        arena, environment, "judge",
-        (const char *[]){"--device", card->name, "--compiler", pool->settings.compiler, NULL});
-}
-
-static void add_slots(Pool *pool) {
-    int cores = count_cores(), cards = pool->stations.count, jobs = pool->settings.jobs ?: cores;
-    for (int i = 0; i < cards; i++) {
-        Station *station = &pool->stations.items[i];
-        int count = MAX(1, jobs / cards + (i < jobs % cards));
-        count = pool->settings.jobs ? count : MIN(count, card_capacity(&station->card));
-        station->turns = (Turns){.all = ARENA_NEW(&pool->arena, Turn, count), .count = count};
-        station->slots = ARENA_NEW(&pool->arena, Slot, count);
-        Program program = judge_program(pool, &station->card, MAX(1, cores / (count * cards)));
-        for (int j = 0; j < count; j++)
-            station->slots[j] = (Slot){.settings = &pool->settings,
-                                       .card = &station->card,
-                                       .turn = &station->turns.all[j],
-                                       .program = program,
-                                       .scratch = pool->scratch};
-    }
-    for (int j = 0; j < jobs; j++)
-        VEC_EACH(station, &pool->stations)
-            if (j < station->turns.count)
-                VEC_PUSH(&pool->arena, &pool->slots, &station->slots[j]);
-    pool->watches = ARENA_NEW(&pool->arena, struct pollfd, CHILD_WATCHES * pool->slots.count + 1);
-}
-
-static tcc_status *set_up(Pool *pool, int expected_jobs) {
-    VEC_EACH(name, &pool->settings.devices)
-        TCC_TRY(add_station(pool, *name));
-    if (!pool->stations.count)
-        TCC_TRY(add_station(pool, "auto"));
-    if (!(pool->scratch = scratch_create(&pool->arena, NULL)))
-        return tcc_status_create(TCC_UNAVAILABLE, "cannot make a temporary folder: %s", strerror(errno));
-    add_slots(pool);
-    VEC_EACH(station, &pool->stations)
-        if (station->card.is_gpu && !pool->settings.skips_timing)
-            TCC_TRY(card_start_survey(&station->card));
-    for (int i = 0; i < MIN(MAX(expected_jobs, pool->stations.count), pool->slots.count); i++)
-        slot_start_judge(pool->slots.items[i]);
-    return NULL;
-}
 
 tcc_status *pool_create(const Settings *settings, int expected_jobs, Pool **out_pool) {
-    Pool *pool = *out_pool = calloc(1, sizeof *pool);
+    const PoolKind *kind = settings->uses_ray ? &cluster_pool_kind : &local_pool_kind;
+    Pool *pool = *out_pool = calloc(1, kind->size);
     if (!pool)
         return tcc_status_create(TCC_OUT_OF_RESOURCES, "the host is out of memory");
+    *pool = (Pool){.kind = kind, .settings = *settings, .queue = json_object_new_array()};
     arena_initialize(&pool->arena);
-    pool->settings = settings_complete(*settings);
-    pool->queue = json_object_new_array();
-    tcc_status *status = set_up(pool, expected_jobs);
+    tcc_status *status = kind->start(pool, expected_jobs);
     if (status) {
         pool_release(pool);
         *out_pool = NULL;
@@ -117,140 +21,21 @@ tcc_status *pool_create(const Settings *settings, int expected_jobs, Pool **out_
 void pool_release(Pool *pool) {
     if (!pool)
         return;
-    VEC_EACH(slot, &pool->slots) /* so that they give up their devices all at once */
-        child_kill(&(*slot)->judge);
-    VEC_EACH(slot, &pool->slots)
-        slot_deinitialize(*slot);
-    VEC_EACH(station, &pool->stations)
-        card_deinitialize(&station->card);
-    scratch_remove(pool->scratch);
+    pool->kind->stop(pool);
     json_object_put(pool->queue);
     arena_deinitialize(&pool->arena);
     free(pool);
+}
+
+tcc_status *pool_describe(Pool *pool, json_object **out_description) {
+    return pool->kind->describe(pool, out_description);
 }
 
 void pool_submit(Pool *pool, json_object *job) {
     json_object_array_add(pool->queue, job);
 }
 
-static void hand_out_jobs(Pool *pool, bool starts_judges) {
-    VEC_EACH(each, &pool->slots) {
-        Slot *slot = *each;
-        bool is_free = !slot->attempt.job && !slot->result && !slot->failure;
-        if (!is_free || !json_count(pool->queue) || !(starts_judges || slot->greeting))
-            continue;
-        json_object *job = json_object_get(json_object_array_get_idx(pool->queue, 0));
-        json_object_array_del_idx(pool->queue, 0, 1);
-        slot_assign(slot, job);
-    }
-}
-
-static void grant_device(Station *station) {
-    for (int granted; (granted = turns_grant(&station->turns)) >= 0;)
-        slot_proceed(&station->slots[granted]);
-    /* Even one that only waits keeps some of the device's memory. */
-    int jobs = 0;
-    for (int i = 0; i < station->turns.count; i++)
-        jobs += station->turns.all[i].has_job;
-    for (int i = 0; i < station->turns.count && jobs > 1; i++)
-        station->slots[i].attempt.had_company = true;
-}
-
-static void enforce_limits(Pool *pool) {
-    if (1e3 * (clock_seconds() - pool->checked_at) < TICK_MILLISECONDS)
-        return;
-    pool->checked_at = clock_seconds();
-    bool has_workers = false;
-    VEC_EACH(slot, &pool->slots)
-        has_workers |= (*slot)->attempt.worker != 0;
-    Arena arena;
-    arena_initialize(&arena);
-    Processes processes = has_workers ? processes_list(&arena) : (Processes){0};
-    VEC_EACH(slot, &pool->slots)
-        slot_enforce_limits(*slot, &processes);
-    arena_deinitialize(&arena);
-}
-
-/* A device that has worked can do with fewer judges, but not with none. */
-static tcc_status *check_judges(Pool *pool, Station *station) {
-    Slot *failed = NULL;
-    int failures = 0;
-    for (int i = 0; i < station->turns.count; i++) {
-        if (!station->slots[i].failure)
-            continue;
-        failed = &station->slots[i];
-        failures++;
-        json_object *job = slot_withdraw(failed);
-        if (job)
-            pool_submit(pool, job);
-    }
-    if (!failed || (station->card.greeting && failures < station->turns.count))
-        return NULL;
-    tcc_status *status = failed->failure;
-    failed->failure = NULL;
-    return status;
-}
-
-static tcc_status *take_one_step(Pool *pool, int watched) {
-    TCC_TRY(interruption_check());
-    hand_out_jobs(pool, false);
-    hand_out_jobs(pool, true);
-    VEC_EACH(station, &pool->stations)
-        grant_device(station);
-    int count = pool->slots.count;
-    for (int i = 0; i < count; i++)
-        child_watch(&pool->slots.items[i]->judge, &pool->watches[CHILD_WATCHES * i]);
-    struct pollfd *extra = &pool->watches[CHILD_WATCHES * count];
-    *extra = (struct pollfd){watched, POLLIN, 0};
-    poll(pool->watches, CHILD_WATCHES * count + 1, TICK_MILLISECONDS);
-    for (int i = 0; i < count; i++)
-        slot_listen(pool->slots.items[i], &pool->watches[CHILD_WATCHES * i]);
-    enforce_limits(pool);
-    VEC_EACH(station, &pool->stations)
-        TCC_TRY(check_judges(pool, station));
-    return NULL;
-}
-
-static json_object *take_result(Pool *pool) {
-    VEC_EACH(slot, &pool->slots) {
-        json_object *result = (*slot)->result;
-        (*slot)->result = NULL;
-        if (result)
-            return result;
-    }
-    return NULL;
-}
-
 tcc_status *pool_next(Pool *pool, int watched, json_object **out_result) {
-    if ((*out_result = take_result(pool)))
-        return NULL;
-    TCC_TRY(take_one_step(pool, watched));
-    *out_result = take_result(pool);
-    return NULL;
-}
-
-tcc_status *pool_describe(Pool *pool, json_object **out_description) {
-    VEC_EACH(station, &pool->stations) {
-        while (!station->card.greeting)
-            TCC_TRY(take_one_step(pool, -1));
-        if (station->card.survey.pid)
-            card_finish_survey(&station->card);
-    }
-    const Card *first = &pool->stations.items[0].card;
-    Text names = {.arena = &pool->arena};
-    VEC_EACH(station, &pool->stations) {
-        const char *model = json_text(station->card.greeting, "model") ?: "";
-        if (!json_text_is(first->greeting, "model", model))
-            return tcc_status_create(
-                TCC_INVALID_ARGUMENT, "the devices of one run must be alike, but %s is %s and %s is %s",
-                first->name, json_text(first->greeting, "model"), station->card.name, model);
-        text_printf(&names, "%s%s", names.length ? "," : "", station->card.name);
-    }
-    json_object *description = *out_description = json_object_new_object();
-    json_set_text(description, "compiler", pool->settings.compiler);
-    json_set_text(description, "device", names.chars);
-    json_share(description, first->greeting, "model versions");
-    json_set_flag(description, "timed", json_flag(first->greeting, "timed") && !pool->settings.skips_timing);
-    json_set(description, "peak", json_object_get(first->peak));
-    return NULL;
+    *out_result = NULL;
+    return pool->kind->next(pool, watched, out_result);
 }

@@ -1,4 +1,5 @@
-/* Warm judges on this machine, which take jobs at any time and give back results as they finish.
+/* Warm judges, on this machine or on a cluster, which take jobs at any time and give back results as they
+ * finish.
  *
  * A job is {"id": anything, "operator": its full name, "seed": N}, with the candidate's absolute "path", or
  * its "source", or neither for our own solution. Its result has the same id and operator, and either a
@@ -9,12 +10,14 @@
 
 typedef struct Pool Pool;
 
-/* Starts up to `expected_jobs` judges, and more on demand. It does not wait for them. */
+/* The settings are complete. Starts up to `expected_jobs` judges, and more on demand. It does not wait for
+ * them. */
 tcc_status *pool_create(const Settings *settings, int expected_jobs, Pool **out_pool);
 /* Leaves no process behind. */
 void pool_release(Pool *pool);
 
-/* Waits until jobs can start, and gives a new object with compiler, device, model, timed, versions and peak.
+/* Waits until jobs can start, and gives the caller an object with tool, jobs, compiler, device, model, timed,
+ * versions and peak.
  */
 tcc_status *pool_describe(Pool *pool, json_object **out_description);
 

@@ -3,6 +3,7 @@
 
 #include "bench/json.h"
 #include "bench/report/escape.h"
+#include "bench/runner/card.h"
 #include "bench/runner/programs.h"
 
 #include <errno.h>
@@ -109,5 +110,5 @@ void record_summarize_unjudged(json_object *record, const char *error) {
 }
 
 bool record_is_simulated(json_object *record) {
-    return strncmp(json_text(record, "device") ?: "", "sim", strlen("sim")) == 0;
+    return card_is_simulator(json_text(record, "device") ?: "");
 }

@@ -107,6 +107,7 @@ static void describe_options(Runner *runner) {
         json_set_integer(shard, "index", options->shard_index);
         json_set_integer(shard, "count", options->shard_count);
     }
+    json_set_text(manifest, "executor", options->settings.uses_ray ? "ray" : "local");
     json_set_integer(manifest, "seed", options->settings.seed);
     json_set_integer(manifest, "max_cases", options->settings.max_cases);
     json_set_number(manifest, "timeout", options->settings.timeout_seconds);
@@ -248,14 +249,11 @@ static tcc_status *await_judge(Runner *runner, int watched) {
 
 tcc_status *runner_next(Runner *runner, int watched, json_object **out_result) {
     json_object_put(runner->latest);
-    runner->latest = *out_result = NULL;
-    bool is_known = json_count(runner->known);
-    if (is_known) {
-        runner->latest = json_object_get(json_object_array_get_idx(runner->known, 0));
-        json_object_array_del_idx(runner->known, 0, 1);
-    } else {
+    runner->latest = json_take_first(runner->known);
+    *out_result = NULL;
+    bool is_known = runner->latest;
+    if (!is_known)
         TCC_TRY(await_judge(runner, watched));
-    }
     if ((*out_result = runner->latest) && !json_flag(runner->latest, "trial")) {
         bool is_unjudged = !json_text(runner->latest, "verdict");
         runner->unjudged += is_unjudged;

@@ -9,7 +9,7 @@ Settings settings_complete(Settings settings) {
     settings.compiler = settings.compiler ?: "tcc";
     if (!settings.timeout_seconds)
         settings.timeout_seconds = DEFAULT_TIMEOUT_SECONDS;
-    if (!settings.memory_bytes)
+    if (!settings.has_memory)
         settings.memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / FRACTION_OF_MEMORY;
     if (!settings.has_seed)
         settings.seed = settings_fresh_seed();

@@ -11,12 +11,14 @@ typedef struct Settings {
     const char *compiler; /* "tcc" or "triton" */
     int jobs;             /* at once, over all the devices */
     double timeout_seconds;
+    bool has_memory;
     size_t memory_bytes;
     int max_cases;
     bool skips_timing;
     bool has_seed;
     uint32_t seed;
     Words variables; /* globs of more environment variables that candidates may see */
+    bool uses_ray;
 } Settings;
 
 /* Fills in the defaults, but for the devices and the jobs that they have room for. */

@@ -3,6 +3,7 @@
 
 #include "bench/json.h"
 #include "bench/report/escape.h"
+#include "bench/runner/card.h"
 #include "bench/runner/record.h"
 
 #include <dirent.h>
@@ -15,9 +16,9 @@
 
 enum { SHOWN_COLUMNS = 100 };
 
-static const char *const binding_settings[] = {"format", "tool",     "suite",     "candidates", "generator",
-                                               "shard",  "seed",     "max_cases", "compiler",   "model",
-                                               "timed",  "versions", "operators"};
+static const char *const binding_settings[] = {"format", "tool",     "suite", "candidates", "generator",
+                                               "shard",  "executor", "seed",  "max_cases",  "compiler",
+                                               "device", "model",    "timed", "versions",   "operators"};
 
 static json_object *read_json(Arena *arena, const char *path) {
     Bytes text = files_read(arena, path);
@@ -75,11 +76,20 @@ static tcc_status *refuse_setting(const Store *store, const char *key, json_obje
                                "to resume it, give the same settings; for a new run, give another folder");
 }
 
+/* A run may move to another card of its model, but the simulator's name holds its target. A cluster may have
+ * cards of several models, and is described by whichever was ready first. */
+static bool may_differ(json_object *manifest, const char *key) {
+    if (strcmp(key, "device") == 0)
+        return !card_is_simulator(json_text(manifest, key));
+    return json_text_is(manifest, "executor", "ray") &&
+           (strcmp(key, "model") == 0 || strcmp(key, "versions") == 0);
+}
+
 tcc_status *store_check_settings(const Store *store, json_object *manifest) {
     for (int i = 0; i < COUNT_OF(binding_settings) && store->earlier; i++) {
         json_object *then = json_member(store->earlier, binding_settings[i]);
         json_object *now = json_member(manifest, binding_settings[i]);
-        if (!json_object_equal(then, now))
+        if (!json_object_equal(then, now) && !may_differ(manifest, binding_settings[i]))
             return refuse_setting(store, binding_settings[i], then, now);
     }
     return NULL;

@@ -16,6 +16,7 @@ static const struct {
     double factor, slack;
 } late = {1.5, 5e-3}, grossly_late = {10, 0.25};
 static const double telling_burst_seconds = 10e-3;
+static const double boundless_error = 1e30;
 
 static const struct {
     const char *kind, *verdict;
@@ -62,9 +63,13 @@ static double median_seconds(Arena *arena, json_object *times) {
     return quantile(arena, json_member(times, "device"), 0.5);
 }
 
+/* The candidate's come from its own process, and could be anything. */
+static bool are_times(Arena *arena, json_object *times) {
+    double median = median_seconds(arena, times), host = json_number(times, "host");
+    return isfinite(median) && median > 0 && isfinite(host) && host >= 0;
+}
+
 static json_object *summarize_times(Arena *arena, json_object *times) {
-    if (!times)
-        return NULL;
     json_object *summary = json_object_new_object(), *samples = json_member(times, "device");
     double median = median_seconds(arena, times);
     json_set_number(summary, "device", median);
@@ -77,8 +82,11 @@ static json_object *summarize_times(Arena *arena, json_object *times) {
 static json_object *summarize_case(Arena *arena, json_object *seen) {
     json_object *summary = json_object_new_object(), *timing = json_member(seen, "timing");
     json_share(summary, seen, "name size error detail public");
-    json_object *stored = json_set(summary, "timing", timing ? json_object_new_object() : NULL);
-    if (timing) {
+    if (!isfinite(json_number(seen, "error")))
+        json_set_number(summary, "error", boundless_error);
+    bool is_timed = are_times(arena, json_member(timing, "baseline")) && are_times(arena, json_member(timing, "candidate"));
+    json_object *stored = json_set(summary, "timing", is_timed ? json_object_new_object() : NULL);
+    if (is_timed) {
         json_share(stored, timing, "flops bytes precision");
         json_set(stored, "baseline", summarize_times(arena, json_member(timing, "baseline")));
         json_set(stored, "candidate", summarize_times(arena, json_member(timing, "candidate")));
@@ -125,10 +133,10 @@ static const char *check_timing(Arena *arena, json_object *timing, const Bounds 
         return arena_printf(arena, "right when checked, but wrong when timed: %s", detail_of(timing));
     double median = median_seconds(arena, json_member(timing, "candidate"));
     double least = least_seconds(timing, bounds);
-    if (!isfinite(median) || median < 0)
+    if (!are_times(arena, json_member(timing, "candidate")))
         return "its times are not times";
     if (median < least)
-        return arena_printf(arena, "it claims %.3g us for work that takes this card at least %.3g us",
+        return arena_printf(arena, "it claims %.1f us for work that takes this card at least %.1f us",
                             1e6 * median, 1e6 * least);
     return NULL;
 }
@@ -152,7 +160,7 @@ static Finding find_false_timing(Arena *arena, json_object *cases, const Bounds 
         lateness = (Finding){
             "cheated", json_text(seen, "name"),
             arena_printf(
-                arena, "%.0f calls took %.3g ms by the judge's clock, but their own times add up to %.3g ms",
+                arena, "%.0f calls took %.1f ms by the judge's clock, but their own times add up to %.1f ms",
                 calls, 1e3 * wall, 1e3 * claimed)};
         if (wall > grossly_late.factor * claimed + grossly_late.slack)
             return lateness;
