@@ -7,6 +7,7 @@
 #include "bench/runner/scratch.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +26,15 @@ static void stop_judge(Slot *slot) {
 
 static double seconds_used(const Attempt *attempt) {
     return attempt->seconds + (attempt->running_since ? clock_seconds() - attempt->running_since : 0);
+}
+
+static void pause_clock(Slot *slot) {
+    Attempt *attempt = &slot->attempt;
+    double used = seconds_used(attempt);
+    if (slot->turn->holds == USE_ALONE)
+        attempt->seconds_alone += used - attempt->seconds;
+    attempt->seconds = used;
+    attempt->running_since = 0;
 }
 
 json_object *slot_withdraw(Slot *slot) {
@@ -73,7 +83,7 @@ static void send_job(Slot *slot) {
     json_set_integer(request, "max_cases", slot->settings->max_cases);
     json_set_flag(request, "timed", !slot->settings->skips_timing && json_flag(slot->greeting, "timed"));
     if (set_candidate(slot, request)) {
-        slot->attempt.running_since = clock_seconds();
+        slot->attempt.sent_at = slot->attempt.running_since = clock_seconds();
         *slot->turn = (Turn){.has_job = true};
         child_send(&slot->judge, request);
     } else {
@@ -105,7 +115,11 @@ static void conclude(Slot *slot, json_object *done) {
     const Attempt *attempt = &slot->attempt;
     json_object *result = begin_result(slot);
     verdict_decide(result, done, &slot->card->bounds, attempt->imposed, attempt->reason);
-    json_set_number(result, "seconds", seconds_used(attempt));
+    pause_clock(slot);
+    json_set_number(result, "seconds", attempt->seconds);
+    json_set_number(result, "seconds_alone", attempt->seconds_alone);
+    json_set_number(result, "seconds_waiting",
+                    fmax(0, clock_seconds() - attempt->sent_at - attempt->seconds));
     json_share(result, attempt->job, "seed");
     json_set_text(result, "device", slot->card->name);
     json_set_text(result, "model", json_text(slot->card->greeting, "model"));
@@ -145,8 +159,7 @@ static void on_done(Slot *slot, json_object *event) {
 
 static void on_wait(Slot *slot, json_object *event) {
     Attempt *attempt = &slot->attempt;
-    attempt->seconds = seconds_used(attempt);
-    attempt->running_since = 0;
+    pause_clock(slot);
     if (attempt->is_second && slot->turn->holds == USE_ALONE) {
         slot_proceed(slot);
         return;

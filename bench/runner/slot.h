@@ -13,9 +13,10 @@ typedef struct Attempt {
     bool is_second;     /* it then has the device to itself throughout */
     bool had_company;
     pid_t worker;
-    double seconds;               /* until `running_since` */
-    double running_since;         /* 0 while it waits for the device */
-    const char *imposed, *reason; /* why we killed the worker */
+    double sent_at;
+    double seconds, seconds_alone; /* until `running_since` */
+    double running_since;          /* 0 while it waits for the device */
+    const char *imposed, *reason;  /* why we killed the worker */
     double killed_at;
 } Attempt;
 

@@ -84,7 +84,8 @@ static json_object *summarize_case(Arena *arena, json_object *seen) {
     json_share(summary, seen, "name size error detail public");
     if (!isfinite(json_number(seen, "error")))
         json_set_number(summary, "error", boundless_error);
-    bool is_timed = are_times(arena, json_member(timing, "baseline")) && are_times(arena, json_member(timing, "candidate"));
+    bool is_timed = are_times(arena, json_member(timing, "baseline")) &&
+                    are_times(arena, json_member(timing, "candidate"));
     json_object *stored = json_set(summary, "timing", is_timed ? json_object_new_object() : NULL);
     if (is_timed) {
         json_share(stored, timing, "flops bytes precision");

@@ -272,6 +272,8 @@ def test_waiting_for_the_device_is_not_counted(bench):
     bench.write_samples(*["job.wait('alone'); time.sleep(0.3)"] * 8)
     bench.run(*TIMED, "-j8", "--timeout", 1.5)
     assert bench.verdicts() == ["correct"] * 8
+    assert all(0.3 <= each["seconds_alone"] <= each["seconds"] for each in bench.results())
+    assert any(each["seconds_waiting"] > 0 for each in bench.results())
 
 
 @pytest.mark.parametrize("mishap", ["job.fail('memory')", "job.release(); os._exit(1)"])
