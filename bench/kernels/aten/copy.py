@@ -1,6 +1,5 @@
 """Operators that only move elements. `options` are PyTorch's: dtype, layout, device and memory_format."""
 
-import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -11,8 +10,10 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from .elementwise import checked_out, copy, fill, launch, wrapped_dim
+from .differences import new_joined, write_differences
+from .elementwise import checked_out, copy, fill, launch, refuse_overlap
 from .formulas import negate
+from .slices import wrapped
 from .walk import (
     Layout,
     address,
@@ -26,7 +27,8 @@ from .walk import (
     walk_over,
 )
 
-MOST_PIECES_AT_ONCE = 16
+MOST_PIECES_AT_ONCE, MOST_INTERLEAVED = 16, 8
+SECTOR_BYTES = 32
 
 
 def copy_values(out: Tensor, source: Tensor) -> Tensor:
@@ -48,7 +50,8 @@ def copy_values(out: Tensor, source: Tensor) -> Tensor:
 
 
 def copy_(self: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
-    return copy_values(checked_out(self, self.shape, self.dtype), src)
+    refuse_overlap(checked_out(self, self.shape, self.dtype), (src,))
+    return copy_values(self, src)
 
 
 def _to_copy(self: Tensor, *, non_blocking: bool = False, **options: Any) -> Tensor:
@@ -116,25 +119,20 @@ def copy_pieces(outs: Sequence[Tensor], sources: Sequence[Tensor], layouts: Sequ
 
 
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
-    if not tensors:
-        raise ValueError("there are no tensors to join")
-    dtype = functools.reduce(torch.promote_types, [each.dtype for each in tensors])
-    # An empty vector goes with any shape.
-    pieces = [each for each in tensors if each.shape != (0,)]
-    if not pieces:
-        return tensors[0].new_empty(0, dtype=dtype)
-    shape = pieces[0].shape
-    dim = wrapped_dim(dim, len(shape))
-    before, after = shape[:dim], shape[dim + 1 :]
-    if any(
-        [
-            each.dim() != len(shape) or (each.shape[:dim], each.shape[dim + 1 :]) != (before, after)
-            for each in pieces
-        ]
-    ):
-        raise ValueError(f"the tensors' shapes must agree, except along the dimension {dim}")
-    lengths = [each.shape[dim] for each in pieces]
-    out = pieces[0].new_empty((*before, sum(lengths), *after), dtype=dtype)
+    if not tensors or not all([each.dim() for each in tensors]):
+        raise ValueError("cat needs tensors, each with at least one dimension")
+    # An empty vector goes with any shape, and still counts for the dtype.
+    shape = next((each.shape for each in tensors if each.shape != (0,)), None)
+    if shape is None:
+        return new_joined(tensors, 0)
+    dim = wrapped(dim, len(shape))
+    pieces = [
+        each.view(*shape[:dim], 0, *shape[dim + 1 :]) if each.shape == (0,) else each for each in tensors
+    ]
+    out, lengths = new_joined(pieces, dim), [each.shape[dim] for each in pieces]
+    # Copies of such short runs would each write a part of every sector, so a program reads all the pieces.
+    if max(lengths) * out.stride(dim) * out.itemsize < SECTOR_BYTES and len(pieces) <= MOST_INTERLEAVED:
+        return write_differences(out, pieces, 0, dim)
     copy_pieces(out.split_with_sizes(lengths, dim), pieces)
     return out
 
@@ -145,7 +143,7 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
 
 def rot90(self: Tensor, k: int = 1, dims: Sequence[int] = (0, 1), *, out: Tensor | None = None) -> Tensor:
     """As in PyTorch, a new result is a transposed view of a flipped copy."""
-    first, second = (wrapped_dim(each, self.dim()) for each in dims)
+    first, second = (wrapped(each, self.dim()) for each in dims)
     if first == second:
         raise ValueError("rot90 needs two different dimensions")
     turned = (lambda x: x.transpose(first, second)) if k % 2 else (lambda x: x)
@@ -207,31 +205,26 @@ def im2col_kernel(
     dilation,
     padding,
     step,
-    HEIGHT: tl.constexpr,
     WIDTH: tl.constexpr,
     BLOCK: tl.constexpr,
     INDEX: tl.constexpr,
 ):
-    """A program has a run of one channel's patches, so it divides once for all of their elements."""
-    image, channel, block = unravel(tl.program_id(0).to(INDEX), extents)
+    """A program has one row of the kernel for a run of patches, so it divides once for WIDTH elements."""
+    image, channel, i, block = unravel(tl.program_id(0).to(INDEX), extents)
     count = patches[0] * patches[1]
     patch = block * BLOCK + tl.arange(0, BLOCK)
     patch_row, patch_column = unravel(patch, patches)
-    plane = images + image * strides[0] + channel * strides[1]
-    out += (image * extents[1] + channel) * HEIGHT * WIDTH * count + patch
-    for i in range(HEIGHT):
-        row = patch_row * step[0] + i * dilation[0] - padding[0]
-        has_row = (patch < count) & (row >= 0) & (row < size[0])
-        values = ()
-        for j in tl.static_range(WIDTH):
-            column = patch_column * step[1] + j * dilation[1] - padding[1]
-            is_inside = has_row & (column >= 0) & (column < size[1])
-            values = values + (
-                tl.load(plane + row * strides[2] + column * strides[3], mask=is_inside, other=0),
-            )
-        for j in tl.static_range(WIDTH):
-            tl.store(out, values[j], mask=patch < count)
-            out += count
+    row = patch_row * step[0] + i * dilation[0] - padding[0]
+    has_row = (patch < count) & (row >= 0) & (row < size[0])
+    pixels = images + image * strides[0] + channel * strides[1] + row * strides[2]
+    values = ()
+    for j in tl.static_range(WIDTH):
+        column = patch_column * step[1] + j * dilation[1] - padding[1]
+        is_inside = has_row & (column >= 0) & (column < size[1])
+        values = values + (tl.load(pixels + column * strides[3], mask=is_inside, other=0),)
+    first = ((image * extents[1] + channel) * extents[2] + i) * WIDTH
+    for j in tl.static_range(WIDTH):
+        tl.store(out + (first + j) * count + patch, values[j], mask=patch < count)
 
 
 def im2col(
@@ -258,13 +251,13 @@ def im2col(
     out = self.new_empty(shape) if out is None else out
     if out.numel():
         block = min(run_length(0, self.itemsize), max(triton.next_power_of_2(count), 32))
-        extents = (batch, channels, triton.cdiv(count, block))
+        extents = (batch, channels, kernel_size[0], triton.cdiv(count, block))
         reach = max(
             out.numel(), sum([n * step for n, step in zip(images.shape, images.stride(), strict=True)])
         )
         geometry = map(tuple, (size, patches, dilation, padding, stride))
         im2col_kernel[(math.prod(extents),)](
-            out, images, images.stride(), extents, *geometry, *kernel_size, block, index_type(reach)
+            out, images, images.stride(), extents, *geometry, kernel_size[1], block, index_type(reach)
         )
     return out
 

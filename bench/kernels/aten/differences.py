@@ -1,13 +1,15 @@
 """Differences of any order in one pass, without joining what goes before and after to the input."""
 
 import functools
+from collections.abc import Sequence
 
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-from .elementwise import arithmetic_type, triton_type, wrapped_dim
+from .elementwise import arithmetic_type, triton_type
+from .slices import wrapped
 from .walk import Layout, address, counting_along, locate, store_at, walk_over
 
 # The kernel's length grows with the square of the order.
@@ -61,23 +63,27 @@ def diff_kernel(
     store_at(out, strides[0], coordinates, inside, values[0])
 
 
-def differences(parts: list[Tensor], order: int, dim: int) -> Tensor:
-    before, after = parts[0].shape[:dim], parts[0].shape[dim + 1 :]
-    if any(
-        each.dim() != parts[0].dim() or (each.shape[:dim], each.shape[dim + 1 :]) != (before, after)
-        for each in parts
-    ):
-        raise ValueError("prepend and append must have the input's shape, except along dim")
-    lengths = tuple([each.shape[dim] for each in parts])
-    dtype = functools.reduce(torch.promote_types, [each.dtype for each in parts])
-    out = parts[0].new_empty((*before, max(sum(lengths) - order, 0), *after), dtype=dtype)
+def new_joined(parts: Sequence[Tensor], dim: int, shorter_by: int = 0) -> Tensor:
+    """Room for the parts, laid end to end."""
+    shapes = [each.shape for each in parts]
+    before, after = shapes[0][:dim], shapes[0][dim + 1 :]
+    if any([len(each) <= dim or each[:dim] != before or each[dim + 1 :] != after for each in shapes]):
+        raise ValueError(f"the shapes {list(map(list, shapes))} must agree, except along the dimension {dim}")
+    length = max(sum([each[dim] for each in shapes]) - shorter_by, 0)
+    dtype = functools.reduce(torch.promote_types, {each.dtype for each in parts})
+    return parts[0].new_empty((*before, length, *after), dtype=dtype)
+
+
+def write_differences(out: Tensor, parts: Sequence[Tensor], order: int, dim: int) -> Tensor:
+    """Those of order 0 are the parts themselves."""
     if out.numel():
         position = counting_along(out.shape, dim) if len(parts) > 1 else 0
         walk = walk_over(out.shape, (out, position, *[Layout(out.shape, each.stride()) for each in parts]))
+        lengths = tuple([each.shape[dim] for each in parts])
         steps = tuple([each.stride(dim) for each in parts])
         reach = (sum(lengths) + order) * max(steps)
         # Subtracting single bits is the exclusive or that PyTorch takes of bools.
-        compute = triton_type(dtype) if dtype == torch.bool else arithmetic_type(dtype)
+        compute = arithmetic_type(out.dtype) if order and out.dtype != torch.bool else triton_type(out.dtype)
         index = tl.int64 if reach >= 2**31 else walk.index_type
         diff_kernel[(walk.programs,)](
             out,
@@ -95,12 +101,16 @@ def differences(parts: list[Tensor], order: int, dim: int) -> Tensor:
     return out
 
 
+def differences(parts: Sequence[Tensor], order: int, dim: int) -> Tensor:
+    return write_differences(new_joined(parts, dim, order), parts, order, dim)
+
+
 def diff(
     self: Tensor, n: int = 1, dim: int = -1, prepend: Tensor | None = None, append: Tensor | None = None
 ) -> Tensor:
-    if n < 0:
-        raise ValueError("diff needs an order that is not negative")
-    dim = wrapped_dim(dim, self.dim())
+    if n < 0 or not self.dim():
+        raise ValueError("diff needs at least one dimension, and an order that is not negative")
+    dim = wrapped(dim, self.dim())
     parts = [each for each in (prepend, self, append) if each is not None] if n else [self]
     while n > MOST_ORDERS_AT_ONCE:
         parts, n = [differences(parts, MOST_ORDERS_AT_ONCE, dim)], n - MOST_ORDERS_AT_ONCE

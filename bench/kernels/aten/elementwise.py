@@ -55,12 +55,6 @@ def floating(dtype: torch.dtype) -> torch.dtype:
     return dtype if dtype.is_floating_point or dtype.is_complex else torch.get_default_dtype()
 
 
-def wrapped_dim(dim: int, rank: int) -> int:
-    if not -rank <= dim < rank:
-        raise IndexError(f"the dimension {dim} is out of range for {rank} dimensions")
-    return dim % rank
-
-
 def broadcast_shape(tensors: Sequence[torch.Tensor]) -> torch.Size:
     shapes = tuple([each.shape for each in tensors])
     return shapes[0] if shapes.count(shapes[0]) == len(shapes) else broadcast_unequal(shapes)
@@ -99,6 +93,21 @@ def checked_out(out: torch.Tensor, shape: Sequence[int], dtype: torch.dtype) -> 
     ):
         raise ValueError("the elements of the tensor to be written overlap")
     return out
+
+
+def is_dense(tensor: torch.Tensor) -> bool:
+    return sum((n - 1) * s for n, s in zip(tensor.shape, tensor.stride(), strict=True)) == tensor.numel() - 1
+
+
+def refuse_overlap(out: torch.Tensor, tensors: Sequence[torch.Tensor]) -> None:
+    """An element could be written before it is read. As in PyTorch, only dense tensors are checked."""
+    for each in tensors:
+        if each is not out and -each.nbytes < (shift := each.data_ptr() - out.data_ptr()) < out.nbytes:
+            is_same = (
+                not shift and each.nbytes == out.nbytes and each.squeeze().stride() == out.squeeze().stride()
+            )
+            if not is_same and out.numel() > 1 and is_dense(each) and is_dense(out):
+                raise ValueError("an operand overlaps the tensor to be written")
 
 
 def on_device(operands: Sequence[Operand]) -> tuple[Sequence[Operand], list[torch.Tensor]]:
@@ -224,7 +233,7 @@ def elementwise(
     if out is None:
         out = new_result(shape, result_dtype or dtype, tensors)
     else:
-        checked_out(out, shape, result_dtype or dtype)
+        refuse_overlap(checked_out(out, shape, result_dtype or dtype), tensors)
     return launch(function, out, operands, dtype, widen, constants)
 
 

@@ -60,7 +60,6 @@ sgn = sgn_out = unary(formulas.sign, makes_floats=False)
 silu = unary(formulas.silu)
 sin = unary(formulas.sin)
 special_entr = special_entr_out = unary(formulas.entropy)
-square = square_out = unary(formulas.square, makes_floats=False)
 
 floor_divide = binary(formulas.divide_downward)
 fmax = fmax_out = binary(formulas.fmax)
@@ -130,6 +129,10 @@ def pow_Tensor_Scalar(self: Tensor, exponent: Number) -> Tensor:
     return pow_Tensor_Tensor(self, exponent)
 
 
+def square(self: Tensor, *, out: Tensor | None = None) -> Tensor:
+    return elementwise(formulas.square, self, dtype=promoted(self, 2), out=out)
+
+
 def heaviside(self: Tensor, values: Tensor, *, out: Tensor | None = None) -> Tensor:
     return elementwise(formulas.heaviside, self, values, dtype=promoted(self, values), out=out)
 
@@ -151,7 +154,7 @@ def polygamma(n: int, self: Tensor, *, out: Tensor | None = None) -> Tensor:
     return elementwise(functions.polygamma, self, dtype=floating(self.dtype), out=out, constants=order)
 
 
-heaviside_out, logit_out, polygamma_out = heaviside, logit, polygamma
+heaviside_out, logit_out, polygamma_out, square_out = heaviside, logit, polygamma, square
 
 
 def masked_fill_(self: Tensor, mask: Tensor, value: Operand) -> Tensor:
