@@ -2,12 +2,10 @@
 
 import math
 
-import torch
+from torch import Tensor
 
 from ..products import matrices, product
 from .elementwise import broadcast_unequal
-
-Tensor = torch.Tensor
 
 
 def has_even_rows(x: Tensor) -> bool:

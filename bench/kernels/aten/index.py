@@ -6,13 +6,13 @@ from typing import Any
 import torch
 import triton
 import triton.language as tl
+from torch import Tensor
 
 from .elementwise import checked_out, copy, fill, launch
 from .folds import fold, reflections
 from .indexing import MASKS, Choice, Indices, add, advanced, move, multiply, read, write
 from .slices import wrapped
 
-Tensor = torch.Tensor
 SCATTER_REDUCTIONS = {"add": add, "multiply": multiply}
 
 

@@ -132,7 +132,7 @@ def nonzero(mask: torch.Tensor) -> Sequence[torch.Tensor]:
         nonzero_kernel[(triton.cdiv(size, MASK_BLOCK),)](
             counts, out, total, size, tuple(mask.shape), MASK_BLOCK, triton_type(dtype)
         )
-    return out.unbind()
+    return list(out.unbind())
 
 
 def as_flags(mask: torch.Tensor) -> torch.Tensor:
@@ -141,7 +141,8 @@ def as_flags(mask: torch.Tensor) -> torch.Tensor:
 
 def indices_by_axis(x: torch.Tensor, indices: Indices) -> dict[int, torch.Tensor]:
     """A mask stands for an index along each of its axes."""
-    found, axis = {}, 0
+    found: dict[int, torch.Tensor] = {}
+    axis = 0
     for each in indices:
         is_mask = each is not None and each.dtype in MASKS
         end = axis + (each.dim() if each is not None and is_mask else 1)

@@ -104,7 +104,7 @@ def reduce_kernel(
             term = PREPARE([value.to(COMMON).to(COMPUTE) for value in values], numbers)
             totals = COMBINE(totals, tl.where(inside, term, NEUTRAL))
     result = FINISH(collapse(totals, TILE.axis, COMBINE), numbers)
-    at = slice_start(out + split * extents.count, out_strides, extents, number)
+    at = slice_start(out + split * extents.slices, out_strides, extents, number)
     tl.store(at, result.to(out.dtype.element_ty), mask=exists)
 
 
@@ -116,7 +116,7 @@ def argmax_kernel(
     """If `x` holds the splits' greatest values, `origins` holds their positions."""
     number, exists, split = own_slices(extents, TILE)
     best = tl.full((number + positions(0, TILE)).shape, LEAST, COMPUTE)
-    best_tile = tl.zeros(best.shape, TILE.index) + split * extents.steps * TILE.parts
+    best_tile = tl.zeros(best.shape, TILE.index_type) + split * extents.steps * TILE.parts
     for step in range(extents.steps):
         first = (split * extents.steps + step) * TILE.parts
         parts = load_parts((x,), (strides,), extents, number, exists, first, TILE)
@@ -131,7 +131,7 @@ def argmax_kernel(
     found = tl.min(found, TILE.axis, keep_dims=True)
     if origins is not None:
         found = tl.load(element(origins, strides, extents, number, found), mask=exists)
-    at = slice_start(split * extents.count, out_strides, extents, number)
+    at = slice_start(split * extents.slices, out_strides, extents, number)
     tl.store(out + at, found, mask=exists)
     if out_values is not None:
         tl.store(out_values + at, top, mask=exists)

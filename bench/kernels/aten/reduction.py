@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import torch
 import triton
+from torch import Tensor
 
 from .elementwise import broadcast_shape, checked_out, copy, floating, promoted
 from .folds import fold, nearest_axis, nearest_copies
@@ -13,7 +14,6 @@ from .reducer import Reduction, add, extremes, find_greatest, least, reduce
 from .slices import wrapped
 from .softmaxes import softmax_as
 
-Tensor = torch.Tensor
 Dims = Sequence[int] | int | None
 
 

@@ -45,17 +45,17 @@ def sum_before(board, total, number, exists, tile, extents, GROUP: tl.constexpr,
     """The board has a row for each tile and then one for each group, with a slot for each slice."""
     group, place = tile // GROUP, tile % GROUP
     other = tl.expand_dims(tl.arange(0, GROUP), 1 - AXIS)
-    post(board, tile * extents.count + number, total, exists)
-    slots = (group * GROUP + other) * extents.count + number
+    post(board, tile * extents.slices + number, total, exists)
+    slots = (group * GROUP + other) * extents.slices + number
     before = await_sum(board, slots, exists & (other < place), total.dtype, AXIS)
     post(
         board,
-        (extents.splits + group) * extents.count + number,
+        (extents.splits + group) * extents.slices + number,
         before + total,
         exists & (place == GROUP - 1),
     )
     if group > 0:
-        slots = (extents.splits + other) * extents.count + number
+        slots = (extents.splits + other) * extents.slices + number
         before += await_sum(board, slots, exists & (other < group), total.dtype, AXIS)
     return before
 
@@ -89,7 +89,7 @@ def cumsum(self: torch.Tensor, dim: int, *, dtype: torch.dtype | None = None) ->
     tiles, board = plan.extents.splits, None
     group = max(power_of_two(math.isqrt(tiles - 1) + 1), min(power_of_two(tiles), 512 // plan.tile.slices))
     if tiles > 1:
-        words = (tiles + group) * plan.extents.count * compute.primitive_bitwidth // 32
+        words = (tiles + group) * plan.extents.slices * compute.primitive_bitwidth // 32
         board = fill(self.new_empty(words, dtype=torch.int64), 0)
     cumsum_kernel[(plan.programs,)](
         self, out, board, plan.strides, plan.extents, compute, group, plan.tile, num_warps=plan.warps

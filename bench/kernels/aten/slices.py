@@ -36,13 +36,13 @@ class Tile(NamedTuple):
     used: int  # of the slices: a multiple of the innermost extent, if that is short
     length: int
     parts: int  # a reduction loads this many tiles at once, and keeps running totals for only one
-    index: Any
+    index_type: Any
 
 
 class Extents(NamedTuple):
     across: tuple[int, ...]  # of the axes that number the slices
     along: tuple[int, ...]
-    count: int
+    slices: int
     length: int
     steps: int  # the tiles, or sets of parts, that a program takes
     splits: int  # the programs that share a slice
@@ -182,8 +182,8 @@ def slices_of(tensors: Sequence[torch.Tensor], dims: tuple[int, ...], purpose: P
 @triton.jit
 def own_slices(extents, TILE: tl.constexpr):
     """The numbers of this program's slices, which of them exist, and the program's place among the splits."""
-    groups = tl.cdiv(extents.count, TILE.used)
-    program = tl.program_id(0).to(TILE.index)
+    groups = tl.cdiv(extents.slices, TILE.used)
+    program = tl.program_id(0).to(TILE.index_type)
     # Programs that follow each other read what lies side by side.
     if TILE.axis == 0 and TILE.used == TILE.slices:
         group, split = program % groups, program // groups
@@ -191,7 +191,7 @@ def own_slices(extents, TILE: tl.constexpr):
         group, split = program // extents.splits, program % extents.splits
     within = tl.expand_dims(tl.arange(0, TILE.slices), TILE.axis)
     number = group * TILE.used + within
-    exists = number < extents.count
+    exists = number < extents.slices
     if TILE.used < TILE.slices:
         exists &= within < TILE.used
     return number, exists, split
@@ -199,7 +199,9 @@ def own_slices(extents, TILE: tl.constexpr):
 
 @triton.jit
 def positions(tile, TILE: tl.constexpr):
-    return tl.cast(tile, TILE.index) * TILE.length + tl.expand_dims(tl.arange(0, TILE.length), 1 - TILE.axis)
+    return tl.cast(tile, TILE.index_type) * TILE.length + tl.expand_dims(
+        tl.arange(0, TILE.length), 1 - TILE.axis
+    )
 
 
 @triton.jit

@@ -54,7 +54,7 @@ def long_kernel(
             top = new_top
     else:
         part = tl.expand_dims(tl.arange(0, SPLITS), 1 - TILE.axis)
-        at, is_part = partials + 2 * (part * extents.count + number), exists & (part < extents.splits)
+        at, is_part = partials + 2 * (part * extents.slices + number), exists & (part < extents.splits)
         tops = tl.load(at, mask=is_part, other=MINUS_INFINITY)
         top = tl.max(tops, TILE.axis, keep_dims=True)
         total = tl.sum(tl.load(at + 1, is_part, 0.0) * weight(tops, top), TILE.axis, keep_dims=True)
@@ -67,8 +67,8 @@ def long_kernel(
             )
             tl.store(target, tl.exp(scores - top) * (1 / total), mask=inside)
     else:
-        tl.store(partials + 2 * (split * extents.count + number), top, mask=exists)
-        tl.store(partials + 2 * (split * extents.count + number) + 1, total, mask=exists)
+        tl.store(partials + 2 * (split * extents.slices + number), top, mask=exists)
+        tl.store(partials + 2 * (split * extents.slices + number) + 1, total, mask=exists)
 
 
 def softmax_as(x: torch.Tensor, dim: int, dtype: torch.dtype) -> torch.Tensor:
@@ -84,7 +84,7 @@ def softmax_as(x: torch.Tensor, dim: int, dtype: torch.dtype) -> torch.Tensor:
         return out
     partials, phases = None, [(True, True)]
     if extents.splits > 1:
-        partials = x.new_empty((extents.splits, extents.count, 2), dtype=computed_in(dtype))
+        partials = x.new_empty((extents.splits, extents.slices, 2), dtype=computed_in(dtype))
         phases = [(True, False), (False, True)]
     for measures, writes in phases:
         long_kernel[grid](

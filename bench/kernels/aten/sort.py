@@ -126,7 +126,7 @@ def tile_kernel(
     row = program // tiles * ROWS + tl.arange(0, ROWS)[:, None]
     first, within = program % tiles << BITS, tl.arange(0, 1 << BITS)[None, :]
     position = first + within
-    inside = (row < extents.count) & (position < extents.length)
+    inside = (row < extents.slices) & (position < extents.length)
 
     source = position
     if order is not None:
@@ -203,7 +203,7 @@ def merge_kernel(
 def sort_by_word(tensors: tuple[Any, ...], dim: int, descending: bool) -> None:
     x, values = tensors[:2]
     plan = slices_of((x, values), (dim,), "unsplit")
-    count, length, index = plan.extents.count, plan.extents.length, plan.tile.index
+    count, length, index = plan.extents.slices, plan.extents.length, plan.tile.index_type
     extents = plan.extents._replace(steps=1)
     run = max(2, min(power_of_two(length), LONGEST_TILE))
     own = min(run, THREAD_ELEMENTS if count * length >= MANY_ELEMENTS else max(2, run // 512))
