@@ -56,11 +56,13 @@ static const struct argp_option generate_options[] = {
     {0},
 };
 
-static const struct argp_child children[] = {{&bench_folder_parser, 0, "The run:", 4},
-                                             {&bench_selection_parser, 0, NULL, 4},
-                                             {&bench_judging_parser, 0, "Judging:", 5},
-                                             {&bench_pool_parser, 0, NULL, 5},
-                                             {0}};
+static const struct argp_child children[] = {
+    {&bench_selection_parser, 0, "The operators:", 4},
+    {&bench_folder_parser, 0, "The run:", 5},
+    {&bench_judging_parser, 0, "Judging:", 6},
+    {&bench_pool_parser, 0, "The judges:", 7},
+    {0},
+};
 
 static void choose_track(struct argp_state *state, GeneratorOptions *options, Track track,
                          const char *subject) {

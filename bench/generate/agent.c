@@ -13,7 +13,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
+#include <time.h>
 
 /* bench/CMakeLists.txt lists this file too, so that a change to it rebuilds this. */
 EMBED(verify_script, FILE_TEXT("bench/generate/verify.sh"));
@@ -22,9 +22,10 @@ tcc_status *agent_prepare(Request *request, const char **out_folder) {
     Errand *errand = &request->errand;
     TCC_TRY(errand_write(errand, "task/TASK.md", request->prompt));
     TCC_TRY(errand_write(errand, "task/verify", verify_script));
+    double deadline = (double)time(NULL) + request->options->time_limit + 1;
+    TCC_TRY(errand_write(errand, "task/.calls/deadline", arena_printf(errand->arena, "%.0f\n", deadline)));
     chmod(errand_path(errand, "task/verify"), S_IRWXU);
     request->calls = errand_path(errand, "task/.calls");
-    mkdir(request->calls, S_IRWXU);
     *out_folder = errand_path(errand, "task");
     return NULL;
 }

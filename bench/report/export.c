@@ -185,7 +185,7 @@ static void put_case(Line *line, const StoredCase *each) {
     put_number(line, "bytes", is_known, each->bytes);
     put_text(line, "precision", each->precision);
     for (int i = 0; i < FIGURE_COUNT; i++)
-        if (i != FIGURE_SPEEDUP_MEDIUM && i != FIGURE_SPEEDUP_LARGE)
+        if (!figure_rules[i].size)
             put_number(line, figure_rules[i].name, is_known, each->figures[i]);
     put_number(line, "spread", is_known, each->candidate.spread);
     put_number(line, "baseline_spread", is_known, each->baseline.spread);

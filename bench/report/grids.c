@@ -109,16 +109,21 @@ const char *grids_describe_run(Arena *arena, const StoredRun *run) {
     return line.chars;
 }
 
+/* Python gives its frames first, indented. A line that ends in a colon only announces the next. */
+static bool is_preamble(const char *line) {
+    const char *colon = strrchr(line, ':');
+    return strchr(" ", *line) || (colon && !colon[strspn(colon, ": ")]);
+}
+
 const char *grids_gist(Arena *arena, const StoredResult *result) {
-    static const char traceback[] = "Traceback (most recent call last)";
     if (!result || !result->message)
         return result && result->notes.count ? result->notes.items[0] : nothing;
-    const char *line = result->message + strspn(result->message, " \t\r\n");
-    /* Python's traceback ends with what went wrong: the first line that is not indented. */
-    if (strncmp(line, traceback, strlen(traceback)) == 0)
-        for (const char *end; (end = strchr(line, '\n')) && end[1] && *(line = end + 1) == ' ';)
-            continue;
-    return arena_copy(arena, line, strcspn(line, "\r\n"));
+    char *rest = arena_printf(arena, "%s", result->message), *line;
+    do
+        line = strsep(&rest, "\r\n");
+    while (rest && *rest && is_preamble(line));
+    /* A diagnostic's folder would fill the column. */
+    return *line == '/' ? (char *)memrchr(line, '/', strcspn(line, ":")) + 1 : line;
 }
 
 PRINTF_LIKE(4, 5) static void add_score(Grid *grid, const char *name, Cell value, const char *format, ...) {
@@ -162,12 +167,14 @@ Grid grid_of_summary(Arena *arena, const ScoredRun *scored) {
         if (fast_thresholds[i] == 1)
             fast_1 = total->fast[i];
         else
-            text_printf(&others, "%s%g: %.0f%%", others.length ? ", " : "", fast_thresholds[i],
+            text_printf(&others, "%sfast_%g %.0f%%", others.length ? ", " : "", fast_thresholds[i],
                         100 * total->fast[i]);
-    add_score(&grid, "fast_1", percent(arena, fast_1), "fast_p at %s", others.chars);
+    add_score(&grid, "fast_1", percent(arena, fast_1), "%s", others.chars);
     add_score(&grid, "Roofline", percent(arena, means[FIGURE_ROOFLINE].value), "over %d of %d operators%s",
               means[FIGURE_ROOFLINE].count, total->operators - total->views,
               baseline_comment(arena, percent(arena, means[FIGURE_BASELINE_ROOFLINE].value), nothing));
+    add_score(&grid, "Roofline, large", percent(arena, means[FIGURE_ROOFLINE_LARGE].value),
+              "over %d of %d operators", means[FIGURE_ROOFLINE_LARGE].count, total->operators - total->views);
     add_score(&grid, "Roofline of all", percent(arena, total->roofline_of_all),
               "an unsolved operator counts as 0");
     add_score(&grid, "Host overhead", microseconds(arena, means[FIGURE_HOST].value), "us a call%s",
@@ -290,8 +297,8 @@ Grid grid_of_generators(Arena *arena, const Report *report) {
         add_row(&grid, "Run", text(report->runs.count > 1 ? scored->run->name : NULL));
         add_cell(&grid, "Generator", text(arena_printf(arena, "%s %s", generator->track, generator->name)));
         add_cell(&grid, "Level", count(arena, generator->level));
-        add_cell(&grid, "K",
-                 number(scored->passes.count, arena_printf(arena, "%d %s", scored->passes.count, manner)));
+        add_cell(&grid, "Asked in", text(manner));
+        add_cell(&grid, "K", count(arena, scored->passes.count));
         add_cell(&grid, "Pass@1", percent(arena, scored->passes.items[0].first));
         add_cell(&grid, "Pass@K", percent(arena, scored->passes.items[scored->passes.count - 1].first));
         add_cell(&grid, "Tokens in", count(arena, scored->spending.input_tokens));

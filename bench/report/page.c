@@ -6,6 +6,7 @@
 #include "bench/report/plots.h"
 
 #include <math.h>
+#include <string.h>
 
 /* bench/CMakeLists.txt lists these files too, so that a change to one rebuilds this. */
 EMBED(report_style, FILE_TEXT("bench/report/page.css"));
@@ -68,6 +69,18 @@ static void write_summary(Text *out, Grid grid) {
 
 /* ---- Operators ---- */
 
+/* The style sheet numbers the lines, so that the numbers are not copied with them. */
+static void write_source(Text *out, const char *source, bool is_open) {
+    text_printf(out, "<details%s><summary>Source</summary><pre class='source'>", is_open ? " open" : "");
+    for (const char *line = escape_html(out->arena, source); *line;) {
+        const char *end = strchrnul(line, '\n');
+        end += *end != '\0';
+        text_printf(out, "<span>%.*s</span>", (int)(end - line), line);
+        line = end;
+    }
+    text_printf(out, "</pre></details>\n");
+}
+
 static void write_result(Text *out, const StoredOperator *operator, const StoredResult *result) {
     Arena *arena = out->arena;
     Text heading = {.arena = arena};
@@ -82,11 +95,8 @@ static void write_result(Text *out, const StoredOperator *operator, const Stored
     VEC_EACH(note, &result->notes)
         element(out, "p", "note", *note);
     write_grid(out, NULL, "cases", grid_of_cases(arena, result));
-    if (result->source) {
-        text_printf(out, "<details%s><summary>Source</summary>", result->is_correct ? "" : " open");
-        /* A line end that opens a <pre> is dropped, and the lines' numbers would be off. */
-        text_printf(out, "<pre class='source'>\n%s</pre></details>\n", escape_html(arena, result->source));
-    }
+    if (result->source)
+        write_source(out, result->source, !result->is_correct);
 }
 
 static void write_details(Text *out, const StoredRun *run, const char *title, bool of_solved) {

@@ -6,16 +6,18 @@
 #include <sys/param.h>
 
 const FigureRule figure_rules[FIGURE_COUNT] = {
-    /*                             name, geometric, needs the library */
-    [FIGURE_SPEEDUP] = {"speedup", true, true},
-    [FIGURE_SPEEDUP_MEDIUM] = {"speedup_medium", true, true},
-    [FIGURE_SPEEDUP_LARGE] = {"speedup_large", true, true},
-    [FIGURE_ROOFLINE] = {"roofline", false, false},
-    [FIGURE_BASELINE_ROOFLINE] = {"baseline_roofline", false, true},
-    [FIGURE_DEVICE] = {"device_seconds", true, true},
-    [FIGURE_BASELINE_DEVICE] = {"baseline_device_seconds", true, true},
-    [FIGURE_HOST] = {"host_seconds", true, true},
-    [FIGURE_BASELINE_HOST] = {"baseline_host_seconds", true, true},
+    [FIGURE_SPEEDUP] = {"speedup", .is_geometric = true, .needs_library = true},
+    [FIGURE_SPEEDUP_MEDIUM] = {"speedup_medium", .is_geometric = true, .needs_library = true,
+                               .size = "medium", .whole = FIGURE_SPEEDUP},
+    [FIGURE_SPEEDUP_LARGE] = {"speedup_large", .is_geometric = true, .needs_library = true, .size = "large",
+                              .whole = FIGURE_SPEEDUP},
+    [FIGURE_ROOFLINE] = {.name = "roofline"},
+    [FIGURE_ROOFLINE_LARGE] = {"roofline_large", .size = "large", .whole = FIGURE_ROOFLINE},
+    [FIGURE_BASELINE_ROOFLINE] = {"baseline_roofline", .needs_library = true},
+    [FIGURE_DEVICE] = {"device_seconds", .is_geometric = true, .needs_library = true},
+    [FIGURE_BASELINE_DEVICE] = {"baseline_device_seconds", .is_geometric = true, .needs_library = true},
+    [FIGURE_HOST] = {"host_seconds", .is_geometric = true, .needs_library = true},
+    [FIGURE_BASELINE_HOST] = {"baseline_host_seconds", .is_geometric = true, .needs_library = true},
 };
 
 const double fast_thresholds[THRESHOLD_COUNT] = {0.5, 0.8, 1, 1.2, 1.5, 2};
@@ -71,16 +73,17 @@ static void score_case(StoredCase *each, const StoredResult *result) {
         figures[i] = NAN;
     if (!result->is_correct)
         return;
-    double speedup = each->baseline.device > 0 ? ratio(each->baseline.device, each->candidate.device) : NAN;
-    figures[FIGURE_SPEEDUP] = speedup;
-    figures[FIGURE_SPEEDUP_MEDIUM] = strcmp(each->size, "medium") == 0 ? speedup : NAN;
-    figures[FIGURE_SPEEDUP_LARGE] = strcmp(each->size, "large") == 0 ? speedup : NAN;
+    figures[FIGURE_SPEEDUP] =
+        each->baseline.device > 0 ? ratio(each->baseline.device, each->candidate.device) : NAN;
     figures[FIGURE_ROOFLINE] = roofline_score(result->ceilings, each, each->candidate.device);
     figures[FIGURE_BASELINE_ROOFLINE] = roofline_score(result->ceilings, each, each->baseline.device);
     figures[FIGURE_DEVICE] = each->candidate.device;
     figures[FIGURE_BASELINE_DEVICE] = each->baseline.device;
     figures[FIGURE_HOST] = each->candidate.host;
     figures[FIGURE_BASELINE_HOST] = each->baseline.host;
+    for (int i = 0; i < FIGURE_COUNT; i++)
+        if (is_same_text(figure_rules[i].size, each->size))
+            figures[i] = figures[figure_rules[i].whole];
 }
 
 static void score_result(StoredResult *result) {

@@ -8,6 +8,8 @@ typedef struct FigureRule {
     const char *name; /* in JSON */
     bool is_geometric;
     bool needs_library; /* it means something only against the real library */
+    const char *size;   /* if it is the figure `whole`, on cases of this size alone */
+    Figure whole;
 } FigureRule;
 
 extern const FigureRule figure_rules[FIGURE_COUNT];

@@ -75,6 +75,12 @@ def test_the_table_shows_the_end_of_a_traceback_and_cuts_long_lines(tmp_path):
     ]
 
 
+def test_the_table_shows_a_compile_error_itself(tmp_path):
+    message = '  File "x.py"\nCompilationError: \n/a/long/path/x.py:8:5: error: no a/b\n  a/b\n  ^'
+    folder = write_run(tmp_path, [operator("a::x")], [result("a::x", 0, "compile_error", message=message)])
+    assert tcc("bench", "report", folder).stdout.splitlines()[1].endswith("  x.py:8:5: error: no a/b")
+
+
 def write_page(tmp_path, *folders):
     tcc("bench", "report", *folders, "--html", tmp_path / "page.html")
     return tmp_path / "page.html"

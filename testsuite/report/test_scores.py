@@ -61,6 +61,8 @@ def check_scores(scores, operators, results):
     assert scores["stand_in_speedup"] == mean_of([speedup(each) for each in stand_ins.values()])
     rooflines = [fmean(map(roofline, timings(each))) for each in winners(kernels, results).values()]
     assert scores["roofline"] == mean_of(rooflines, fmean)
+    large = filter(None, (timings(each, "large") for each in winners(kernels, results).values()))
+    assert scores["roofline_large"] == mean_of([fmean(map(roofline, each)) for each in large], fmean)
     assert scores["roofline_of_all"] == approx(sum(rooflines) / len(kernels))
 
 
