@@ -43,7 +43,8 @@ def run_listing(tmp_path):
         (tmp_path / "listing.cc").write_text(
             f'#include "cuda_on_host.h"\nnamespace gpu {{\nnamespace listing {{\n{code}\n}}\n}}\n'
             f"using namespace gpu;\n{' '.join(f'auto p{i} = {word};' for i, word in enumerate(words))}\n"
-            f"int main() {{ launch({{{extents}}}, {threads}, {lanes}, [] {{ listing::{name}({passed}); }}); }}\n"
+            f"void body() {{ listing::{name}({passed}); }}\n"
+            f"int main() {{ launch({{{extents}}}, {threads}, {lanes}, body); }}\n"
         )
         flags = ["-std=gnu++20", "-w", "-fwrapv", "-fsigned-char", f"-I{HERE}"]
         execute("c++", *flags, "listing.cc", "-o", "listing", cwd=tmp_path)

@@ -164,7 +164,7 @@ def test_each_element_is_stored_by_the_thread_that_the_listing_says(
 
 
 def exchanges_in(llvm):
-    """The code has no loop, so each call runs once. A relative shuffle is a butterfly of a constant distance."""
+    """The code has no loop, so each call runs once."""
     events = Counter(
         ("xor", int(d)) for d in re.findall(r"call .*shfl.sync.bfly.*?, i32 (\d+), i32 31\)", llvm)
     )

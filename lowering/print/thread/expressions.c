@@ -2,6 +2,7 @@
 #include "ir/names.h"
 #include "lowering/print/thread/writer.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -158,7 +159,10 @@ static Formula truncated(Writer *w, MlirValue value, const Element *element) {
     if (opcode == OP_ADDI || opcode == OP_SUBI || opcode == OP_MULI)
         return arithmetic(w, opcode, word, truncated(w, ir_operand(op, 0), element),
                           truncated(w, ir_operand(op, 1), element));
-    return cast(w, "int", value_at(w, value, element));
+    Formula whole = value_at(w, value, element);
+    if (spellings[opcode].symbol && spellings[opcode].is_unsigned)
+        whole.text += strlen("(long)");
+    return cast(w, "int", whole);
 }
 
 static bool is_conversion(Opcode opcode) {
@@ -343,6 +347,7 @@ void write_elementwise(Writer *w, MlirOperation op) {
         write_inline_asm(w, op);
         return;
     }
+    assert(ir_has_trait(op, TRAIT_PURE) || ir_opcode(op) == OP_ASSUME);
     for (int i = 0; i < ir_result_count(op); i++) {
         MlirValue result = ir_result(op, i);
         if (life_of(w, result)->is_inlined)

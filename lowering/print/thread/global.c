@@ -31,11 +31,10 @@ static Vectors walk_access(Writer *w, MlirOperation op, Bits skipped) {
     v.is_ragged = access.mask_run < v.width;
     v.vectors = walk_registers(&w->indexing, v.layout, ~(v.bits | skipped));
     v.elements = walk_registers(&w->indexing, v.layout, ~(v.bits | skipped));
-    v.first = v.element = pointee_at(w, pointer, &v.vectors.element);
-    if (v.width > 1) {
-        const Counter *within = walk_add(&w->indexing, &v.elements, "e", v.bits);
-        v.element = formula_atom(w->arena, "(&%s)[%s]", v.first.text, within->name);
-    }
+    if (v.width > 1)
+        walk_add(&w->indexing, &v.elements, "e", v.bits);
+    v.first = pointee_at(w, pointer, &v.vectors.element);
+    v.element = pointee_at(w, pointer, &v.elements.element);
     const Element *tested = v.is_ragged ? &v.elements.element : &v.vectors.element;
     bool writes = ir_has_trait(op, TRAIT_WRITES | TRAIT_ACTS);
     Formula may_act = (writes ? is_owner : is_within)(w, v.layout, tested);

@@ -37,7 +37,7 @@ static void write_assert(Writer *w, MlirOperation op) {
                value_at(w, condition, &walk.element).text, quoted(w, ir_string_attr(op, "message")));
 }
 
-/* An op that is not here is an expression, or has no result and no code of its own. */
+/* An op that is not here is an expression, or an assumption. */
 static void (*const writers[OP_COUNT])(Writer *, MlirOperation) = {
     [OP_FOR] = write_for,
     [OP_WHILE] = write_while,
