@@ -2,31 +2,25 @@
 
 import json
 import os
-import shlex
-import sys
 
 import pytest
 
-from harness import ROOT, tcc
+from harness import tcc
 
 
 class Generation:
     """One run folder. Calling it generates, or resumes."""
 
-    def __init__(self, folder):
-        self.home, self.folder = folder, folder / "run"
-        judge = [sys.executable, str(ROOT / "testsuite/bench/stand_in_judge.py")]
-        (folder / "judge").write_text(f'#!/bin/sh\nexec {shlex.join(judge)} "$@"\n')
-        (folder / "judge").chmod(0o755)
-        (folder / "tmp").mkdir()
+    def __init__(self, bench):
+        self.home, self.folder = bench.folder, bench.folder / "run"
         # Nothing of the user's may send a request to a real provider.
         self.env = {name: None for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_"))}
-        self.env |= {"TCC_KERNEL_PYTHON": folder / "judge", "TMPDIR": folder / "tmp", "NO_PROXY": "127.0.0.1"}
+        self.env |= bench.env | {"NO_PROXY": "127.0.0.1"}
         self.words = ["bench", "generate", "-o", self.folder, "--op", "aten::add", "--device", "sim", "-j1"]
 
     def __call__(self, *words, env=None, **options):
         done = tcc(*self.words, *words, env=self.env | (env or {}), cwd=self.home, **options)
-        assert list((self.home / "tmp").iterdir()) == []
+        assert list((self.home / "temporary").iterdir()) == []
         return done
 
     def replying(self, *replies):
@@ -54,5 +48,5 @@ class Generation:
 
 
 @pytest.fixture
-def generate(tmp_path):
-    return Generation(tmp_path)
+def generate(bench):
+    return Generation(bench)

@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import time
 
 import pytest
 
@@ -134,7 +133,7 @@ def test_keys_reach_the_generator_and_nothing_else(generate):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_keeps_a_reply_that_was_not_judged_yet(generate, ending):
+def test_a_stopped_run_keeps_a_reply_that_was_not_judged_yet(bench, generate, ending):
     flag = generate.home / "judging"
     command = generate.replying(
         reply(f"if not os.path.exists('{flag}'): open('{flag}', 'w'); time.sleep(600)")
@@ -144,9 +143,7 @@ def test_a_stopped_run_keeps_a_reply_that_was_not_judged_yet(generate, ending):
     }
     words = [COMMAND, *generate.words, "--command", command]
     with subprocess.Popen(words, env=environment | {"TMPDIR": generate.home}, cwd=generate.home) as first:
-        while not flag.exists():
-            assert first.poll() is None
-            time.sleep(0.02)
+        bench.until(flag.exists)
         first.send_signal(ending)
     generate("--command", command)
     assert (generate.asked(), generate.verdicts()) == ([0], ["correct"])
