@@ -143,7 +143,7 @@ def test_wrong_usage(tmp_path):
 
 
 def test_format_1_stays_readable():
-    """Parts of real runs, as the first release wrote them. They must never be written anew."""
+    """Parts of runs that the command stored. Never write them anew: they stand for what users have kept."""
     timed, generated = report(FORMAT_1 / "timed", FORMAT_1 / "generated")["runs"]
     assert [each["verdict"] for each in timed["operators"]] == ["correct", None, "correct", "out_of_memory"]
     assert timed["scores"]["speedup"] == {"mean": approx(1.2443664), "operators": 2}
