@@ -5,6 +5,7 @@ result. Stations that join later take jobs too.
 """
 
 import asyncio
+import itertools
 import json
 import os
 import sys
@@ -17,6 +18,7 @@ from .verifier import Message, Verifier, VerifierError
 
 MOST_LOSSES = 3  # of one job's stations, or of the stations at one place
 SURVEY_SECONDS = 2
+SILENT_SURVEYS = 30  # before a wait for the first station is mentioned
 EMPTY_SURVEYS = 60  # before a cluster that has lost all its stations is given up
 
 
@@ -83,7 +85,9 @@ class Driver:
         if job["losses"] < MOST_LOSSES:
             self._queue.put_nowait(job)
         else:
-            self._send(id=job["id"], operator=job["operator"], error=f"its node was lost {MOST_LOSSES} times")
+            self._send(
+                id=job.get("id"), operator=job["operator"], error=f"its node was lost {MOST_LOSSES} times"
+            )
 
     async def _feed(self, station: Any) -> None:
         while True:
@@ -93,7 +97,7 @@ class Driver:
             except (self._ray.exceptions.RayError, asyncio.CancelledError):
                 self._take_back(job)
                 raise
-            self._send(**result | {"id": job["id"]})
+            self._send(**result | {"id": job.get("id")})
 
     async def _work(self, station: Any, place: Place) -> str:
         """Gives the reason why the station cannot work at all."""
@@ -145,9 +149,13 @@ class Driver:
     async def drive(self) -> None:
         threading.Thread(target=self._read_jobs, args=[asyncio.get_running_loop()], daemon=True).start()
         empty_surveys = 0
-        while empty_surveys <= (EMPTY_SURVEYS if self._was_ready else 0):
+        for survey in itertools.count():
             self._survey()
             empty_surveys = 0 if self._stations else empty_surveys + 1
+            if empty_surveys > (EMPTY_SURVEYS if self._was_ready else 0):
+                break
+            if survey == SILENT_SURVEYS and not self._was_ready:
+                self._send(event="warning", message="no node is ready yet; others may be holding the GPUs")
             await asyncio.sleep(SURVEY_SECONDS)
         self._send(event="unable", message=f"no node of the cluster can judge on '{self._options['device']}'")
 

@@ -118,7 +118,8 @@ class Connection:
         obituary = self._obituary()
         with self._bookkeeping:
             self._ending = self._ending or obituary
-        for future in (self.greeting, *self._waiting.values()):
+        futures: list[Future[Any]] = [self.greeting, *self._waiting.values()]
+        for future in futures:
             if not future.done():
                 future.set_exception(VerifierError(self._ending))
 
@@ -150,7 +151,7 @@ class Verifier:
         env: Sequence[str] = (),
         executor: str = "local",
     ) -> None:
-        options = {"device": device, "compiler": compiler, "executor": executor, "jobs": jobs}
+        options: Message = {"device": device, "compiler": compiler, "executor": executor, "jobs": jobs}
         options |= {"timeout": timeout, "memory": memory, "max-cases": max_cases}
         arguments = [f"--{name}={value}" for name, value in options.items() if value is not None]
         arguments += [f"--env={each}" for each in ([env] if isinstance(env, str) else env)]

@@ -80,6 +80,21 @@ const char *escape_line(Arena *arena, const char *text, int width) {
     return out.chars;
 }
 
+/* Python gives its frames first, indented. A line that ends in a colon only announces the next. */
+static bool is_preamble(const char *line) {
+    const char *colon = strrchr(line, ':');
+    return strchr(" ", *line) || (colon && !colon[strspn(colon, ": ")]);
+}
+
+const char *escape_gist(Arena *arena, const char *message) {
+    char *rest = arena_printf(arena, "%s", message), *line;
+    do
+        line = strsep(&rest, "\r\n");
+    while (rest && *rest && is_preamble(line));
+    /* A diagnostic's folder would fill the column. */
+    return *line == '/' ? (char *)memrchr(line, '/', strcspn(line, ":")) + 1 : line;
+}
+
 const char *escape_html(Arena *arena, const char *text) {
     return escape(arena, text, "&<>\"'", (const char *[]){"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"});
 }

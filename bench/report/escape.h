@@ -11,6 +11,8 @@ const char *escape_broken(Arena *arena, const char *bytes, size_t size);
 const char *escape_lines(Arena *arena, const char *text);
 /* The first line, cut to `width` columns. */
 const char *escape_line(Arena *arena, const char *text, int width);
+/* The line of a message that says what went wrong. It is not escaped yet. */
+const char *escape_gist(Arena *arena, const char *message);
 /* The columns that escaped text takes. */
 int escape_width(const char *text);
 

@@ -2,6 +2,8 @@
  * has anything to say is dropped. So an untimed run has no columns of speed without anyone asking. */
 #include "bench/report/grids.h"
 
+#include "bench/report/escape.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -109,21 +111,10 @@ const char *grids_describe_run(Arena *arena, const StoredRun *run) {
     return line.chars;
 }
 
-/* Python gives its frames first, indented. A line that ends in a colon only announces the next. */
-static bool is_preamble(const char *line) {
-    const char *colon = strrchr(line, ':');
-    return strchr(" ", *line) || (colon && !colon[strspn(colon, ": ")]);
-}
-
 const char *grids_gist(Arena *arena, const StoredResult *result) {
     if (!result || !result->message)
         return result && result->notes.count ? result->notes.items[0] : nothing;
-    char *rest = arena_printf(arena, "%s", result->message), *line;
-    do
-        line = strsep(&rest, "\r\n");
-    while (rest && *rest && is_preamble(line));
-    /* A diagnostic's folder would fill the column. */
-    return *line == '/' ? (char *)memrchr(line, '/', strcspn(line, ":")) + 1 : line;
+    return escape_gist(arena, result->message);
 }
 
 PRINTF_LIKE(4, 5) static void add_score(Grid *grid, const char *name, Cell value, const char *format, ...) {

@@ -74,7 +74,7 @@ static tcc_status *listen_to_driver(ClusterPool *pool, int watched) {
     tcc_status *status = NULL;
     for (const char *line; !status && (line = lines_take(&pool->driver.output));) {
         json_object *message = json_tokener_parse(line);
-        if (json_member(message, "id"))
+        if (json_member(message, "operator"))
             json_object_array_add(pool->results, json_object_get(message));
         else
             status = on_event(pool, message);

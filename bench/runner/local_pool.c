@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -18,6 +19,7 @@ typedef struct Station {
     Card card;
     Turns turns;
     Slot *slots; /* one for each turn */
+    bool has_warned;
 } Station;
 
 typedef struct LocalPool {
@@ -154,11 +156,18 @@ static tcc_status *check_judges(LocalPool *pool, Station *station) {
         if (job)
             pool_submit(&pool->base, job);
     }
-    if (!failed || (station->card.greeting && failures < station->turns.count))
+    if (!failed)
         return NULL;
-    tcc_status *status = failed->failure;
-    failed->failure = NULL;
-    return status;
+    if (!station->card.greeting || failures == station->turns.count) {
+        tcc_status *status = failed->failure;
+        failed->failure = NULL;
+        return status;
+    }
+    if (!station->has_warned)
+        fprintf(stderr, "warning: going on with fewer jobs on %s, after this %s", station->card.name,
+                tcc_status_message(failed->failure));
+    station->has_warned = true;
+    return NULL;
 }
 
 static tcc_status *take_one_step(LocalPool *pool, int watched) {

@@ -57,9 +57,10 @@ static void print_result(const Progress *progress, json_object *record) {
         text_printf(&line, " (%.1f s)", json_number(record, "seconds"));
     if (json_text(record, "case"))
         text_printf(&line, " in %s", json_text(record, "case"));
-    if (json_text(record, "message"))
-        text_printf(&line, ": %s", json_text(record, "message"));
     /* Our own failure is stored nowhere, so all of it is shown. */
+    const char *message = json_text(record, "message");
+    if (message)
+        text_printf(&line, ": %s", json_text(record, "verdict") ? escape_gist(&arena, message) : message);
     fprintf(stderr, "%s\n",
             json_text(record, "verdict") ? escape_line(&arena, line.chars, count_columns())
                                          : escape_lines(&arena, line.chars));

@@ -300,6 +300,16 @@ def test_a_job_that_kills_its_judge_twice_has_crashed(bench):
     assert bench.starts() == ["aten__add.0", "aten__add.0", "aten__add.1"]
 
 
+def test_the_run_goes_on_with_the_judges_that_are_left(bench):
+    spoils = """job.until(Path('there').exists)
+if not Path('no more judges').exists(): Path('no more judges').touch(); os._exit(1)"""
+    bench.write_samples(spoils, "Path('there').touch()")
+    assert (
+        "going on with fewer jobs on sim:sm_90, after this error: there is no such" in bench.run("-j2").stderr
+    )
+    assert bench.verdicts() == ["correct", "correct"]
+
+
 # ---- Stopping and resuming ----
 
 
@@ -491,6 +501,7 @@ def test_the_run_goes_on_whatever_a_candidate_does(bench):
     done = bench.run(*options, "--memory", 1.2, env={"TCC_KERNEL_PYTHON": sys.executable})
     assert dict(zip(DEEDS, bench.verdicts(), strict=True)) == DEEDS
     assert "\x1b" not in done.stdout + done.stderr
+    assert ": EOFError: EOF when reading a line\n" in done.stderr
 
 
 def test_a_kernel_that_never_ends(bench):

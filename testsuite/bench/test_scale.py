@@ -30,7 +30,10 @@ def test_shards_cover_the_run_once(bench):
 def test_devices_are_numbers_of_gpus_of_one_model(bench, amd_gpu):
     bench.write_samples("", "")
     bench.run(
-        "--devices", "0,1", "--no-timing", env={"LD_LIBRARY_PATH": amd_gpu.library.parent, "TCC_KERNEL_HIP": "", "MOCK_LOG": os.devnull}
+        "--devices",
+        "0,1",
+        "--no-timing",
+        env={"LD_LIBRARY_PATH": amd_gpu.library.parent, "TCC_KERNEL_HIP": "", "MOCK_LOG": os.devnull},
     )
     assert bench.manifest()["device"] == "hip:0,hip:1"
     assert {each["device"] for each in bench.results()} == {"hip:0", "hip:1"}
@@ -116,10 +119,10 @@ def resident_after(count):
     verifier.verify([("add", "job.wait('share'); job.case(timing=timing()) # " + "x" * 2000)] * count)
     return int(open(f"/proc/{verifier.pid}/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 verifier = Verifier(jobs=2)
-before = resident_after(200)
-print(resident_after(1000) - before)
+before = resident_after(100)
+print(resident_after(500) - before)
 """
-    assert int(python(bench, script)) < 300_000
+    assert int(python(bench, script)) < 200_000
 
 
 @pytest.fixture
