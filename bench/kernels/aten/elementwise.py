@@ -4,7 +4,7 @@ import functools
 import itertools
 import struct
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 import triton
@@ -13,7 +13,7 @@ import triton.language as tl
 from .walk import load_at, locate, store_at, walk_over
 
 Number = bool | int | float
-Operand = torch.Tensor | Number
+Operand: TypeAlias = torch.Tensor | Number
 
 TRITON_TYPES = {
     torch.bool: tl.int1,
@@ -96,7 +96,8 @@ def checked_out(out: torch.Tensor, shape: Sequence[int], dtype: torch.dtype) -> 
 
 
 def is_dense(tensor: torch.Tensor) -> bool:
-    return sum((n - 1) * s for n, s in zip(tensor.shape, tensor.stride(), strict=True)) == tensor.numel() - 1
+    last = sum((n - 1) * stride for n, stride in zip(tensor.shape, tensor.stride(), strict=True))
+    return bool(last == tensor.numel() - 1)
 
 
 def refuse_overlap(out: torch.Tensor, tensors: Sequence[torch.Tensor]) -> None:
@@ -228,13 +229,13 @@ def elementwise(
     constants: tuple[Any, ...] = (),
 ) -> torch.Tensor:
     """function(*operands, *constants), once the operands all have `dtype`. `widen` makes halves fp32."""
-    operands, tensors = on_device(operands)
+    placed, tensors = on_device(operands)
     shape = broadcast_shape(tensors)
     if out is None:
         out = new_result(shape, result_dtype or dtype, tensors)
     else:
         refuse_overlap(checked_out(out, shape, result_dtype or dtype), tensors)
-    return launch(function, out, operands, dtype, widen, constants)
+    return launch(function, out, placed, dtype, widen, constants)
 
 
 def fill(out: torch.Tensor, value: Number) -> torch.Tensor:
