@@ -60,7 +60,7 @@ def diff_kernel(
         for i in tl.static_range(ORDER - order):
             differences = differences + (values[i + 1] - values[i],)
         values = differences
-    store_at(out, strides[0], coordinates, inside, values[0])
+    store_at(out, strides[0], coordinates, inside, *values)
 
 
 def new_joined(parts: Sequence[Tensor], dim: int, shorter_by: int = 0) -> Tensor:

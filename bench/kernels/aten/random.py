@@ -74,7 +74,7 @@ def poisson_by_inversion(u, rate, highest):
     # Beyond this lies less than fp32 resolves.
     for k in range(1, (highest + 5 * tl.sqrt(highest)).to(tl.int32) + 7):
         count = tl.where((rest > 0) & (chance > NEGLIGIBLE), count + 1, count)
-        chance *= rate * (1 / k.to(tl.float32))
+        chance *= rate * (1 / tl.cast(k, tl.float32))
         rest -= chance
     return count
 
