@@ -8,7 +8,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from .elementwise import arithmetic_type, triton_type
+from .elementwise import triton_type
 from .slices import wrapped
 from .walk import Layout, address, counting_along, locate, store_at, walk_over
 
@@ -44,16 +44,17 @@ def diff_kernel(
     lengths,
     extents,
     ORDER: tl.constexpr,
-    COMPUTE: tl.constexpr,
+    TYPE: tl.constexpr,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
     INDEX: tl.constexpr,
 ):
+    """As in PyTorch, each order is rounded to TYPE. For bools, a difference is the exclusive or."""
     coordinates, inside = locate(tl.program_id(0), extents, ROWS, COLUMNS, INDEX)
     position = address(0, strides[1], coordinates)
     values = ()
     for shift in tl.static_range(ORDER + 1):
-        value = load_joined(parts, strides[2:], steps, lengths, coordinates, inside, position, shift, COMPUTE)
+        value = load_joined(parts, strides[2:], steps, lengths, coordinates, inside, position, shift, TYPE)
         values = values + (value,)
     for order in tl.static_range(ORDER):
         differences = ()
@@ -82,8 +83,6 @@ def write_differences(out: Tensor, parts: Sequence[Tensor], order: int, dim: int
         lengths = tuple([each.shape[dim] for each in parts])
         steps = tuple([each.stride(dim) for each in parts])
         reach = (sum(lengths) + order) * max(steps)
-        # Subtracting single bits is the exclusive or that PyTorch takes of bools.
-        compute = arithmetic_type(out.dtype) if order and out.dtype != torch.bool else triton_type(out.dtype)
         index = tl.int64 if reach >= 2**31 else walk.index_type
         diff_kernel[(walk.programs,)](
             out,
@@ -93,7 +92,7 @@ def write_differences(out: Tensor, parts: Sequence[Tensor], order: int, dim: int
             lengths,
             walk.extents,
             order,
-            compute,
+            triton_type(out.dtype),
             walk.rows,
             walk.columns,
             index,

@@ -215,6 +215,7 @@ def launch(
             walk.rows,
             walk.columns,
             walk.index_type,
+            num_warps=walk.warps,
         )
     return out
 

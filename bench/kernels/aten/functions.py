@@ -174,12 +174,10 @@ def rsqrt(x):
 
 
 @triton.jit
-def log2_in_two_parts(x):
-    """Of a positive finite x, to about 32 bits."""
-    is_subnormal = x < LEAST_NORMAL
-    x = tl.where(is_subnormal, x * 2.0**24, x)
+def log2_in_two_parts(x, less):
+    """log2(x) - less to about 32 bits, for a positive normal x and a whole number `less`."""
     exponent = exponent_bits(x)
-    whole = exponent.to(tl.float32) * (1 / MANTISSA) - tl.where(is_subnormal, 24.0, 0.0)
+    whole = exponent.to(tl.float32) * (1 / MANTISSA) - less
     fraction = (x.to(tl.int32, bitcast=True) - exponent).to(tl.float32, bitcast=True) - 1
     inverse = 1 / (2 + fraction)
     ratio = fraction * inverse
@@ -194,25 +192,43 @@ def log2_in_two_parts(x):
 
 
 @triton.jit
+def exp2_of_product(factor, head, tail):
+    """2^(factor head), and the multiplier that makes up for the tail and for the product's rounding."""
+    product = factor * head
+    return tl.exp2(product), 1 + (tl.fma(factor, head, -product) + factor * tail) * LN2
+
+
+@triton.jit
+def power_with_special_cases(base, exponent):
+    size = tl.abs(base)
+    is_subnormal = size < LEAST_NORMAL
+    head, tail = log2_in_two_parts(
+        tl.where(is_subnormal, size * 2.0**24, size), tl.where(is_subnormal, 24.0, 0.0)
+    )
+    head = tl.where(size == 0, -INF, tl.where(size < INF, head, size))
+    rough, correction = exp2_of_product(exponent, head, tail)
+    result = tl.where((rough > 0) & (rough < INF), rough * correction, rough)
+    result = tl.where((size == 1) & (exponent == exponent), 1.0, result)
+    is_whole = exponent == tl.floor(exponent)
+    is_odd = is_whole & (exponent != 2 * tl.floor(0.5 * exponent))
+    result = tl.where(is_odd & (base.to(tl.int32, bitcast=True) < 0), result * -1, result)
+    result = tl.where((base < 0) & (size < INF) & ~is_whole, NAN, result)
+    return tl.where((base == 1) | (exponent == 0), 1.0, result)
+
+
+@triton.jit
 def power(base, exponent):
-    """As C's `pow`."""
+    """As C's `pow`. Its special cases would take half of the time, so a block without any skips them."""
     if base.dtype.is_fp64():
-        return libdevice.pow(base, exponent)
+        result = libdevice.pow(base, exponent)
     else:
-        size = tl.abs(base)
-        head, tail = log2_in_two_parts(size)
-        head = tl.where(size == 0, -INF, tl.where(size < INF, head, size))
-        product = exponent * head
-        rest = tl.fma(exponent, head, -product) + exponent * tail
-        result = tl.exp2(product) * tl.where(tl.abs(product) < 150, 1 + rest * LN2, 1.0)
-        result = tl.where((size == 1) & (exponent == exponent), 1.0, result)
-        parity = exponent - 2 * tl.floor(0.5 * exponent)
-        is_whole = exponent == tl.floor(exponent)
-        result = tl.where(
-            is_whole & (parity == 1) & (base.to(tl.int32, bitcast=True) < 0), result * -1, result
-        )
-        result = tl.where((base < 0) & (size < INF) & ~is_whole, NAN, result)
-        return tl.where((base == 1) | (exponent == 0), 1.0, result)
+        is_ordinary = (base >= LEAST_NORMAL) & (base < INF) & (tl.abs(exponent) < 2.0**16)
+        if tl.min(is_ordinary.to(tl.int32)) == 1:
+            rough, correction = exp2_of_product(exponent, *log2_in_two_parts(base, 0.0))
+            result = rough * correction
+        else:
+            result = power_with_special_cases(base, exponent)
+    return result
 
 
 @triton.constexpr_function

@@ -17,7 +17,7 @@ Strides = tuple[int | None, ...]  # None for 0, so that the compiler knows that 
 
 THREADS = 128
 ACCESS_BYTES = 16
-ENOUGH_PROGRAMS = 2048  # to fill a large GPU
+ENOUGH_PROGRAMS = 1024  # to fill a large GPU; many more small ones take longer to start than to run
 TILE_SIDE = 64
 LEAST_TILED_EXTENT = 4
 
@@ -46,6 +46,7 @@ class Walk(NamedTuple):
     rows: int  # 1 if a block is a run of consecutive elements, and not a tile of the last two axes
     columns: int
     index_type: Any
+    warps: int
 
 
 def broadcast_axes(shape: Sequence[int], layouts: Sequence[Layout]) -> list[Axis]:
@@ -77,13 +78,13 @@ def crossing_axis(axes: list[Axis]) -> int | None:
 
 
 def run_length(count: int, itemsize: int) -> int:
-    """A thread makes one widest access, or two where there is work enough."""
+    """One widest access for each of THREADS, or two where there is work enough."""
     length = THREADS * ACCESS_BYTES // itemsize
     return 2 * length if count >= 2 * length * ENOUGH_PROGRAMS else length
 
 
 def tile_shape(count: int, height: int, width: int) -> tuple[int, int]:
-    side = TILE_SIDE if count >= TILE_SIDE**2 * ENOUGH_PROGRAMS // 4 else TILE_SIDE // 2
+    side = TILE_SIDE if count >= TILE_SIDE**2 * ENOUGH_PROGRAMS // 2 else TILE_SIDE // 2
     rows = min(triton.next_power_of_2(height), side)
     columns = min(triton.next_power_of_2(width), side * side // rows)
     return min(triton.next_power_of_2(height), side * side // columns), columns
@@ -111,7 +112,10 @@ def plan(shape: Sequence[int], layouts: tuple[Layout, ...], itemsize: int) -> Wa
     strides = [[axis.strides[tensor] for axis in axes] for tensor in range(len(layouts))]
     spans = (sum(abs(stride) * (n - 1) for stride, n in zip(each, extents, strict=True)) for each in strides)
     known = tuple(tuple(stride or None for stride in each) for each in strides)
-    return Walk(programs, extents, known, rows, columns, index_type(max(count, *spans)))
+    # Each access is best given its own thread, except for a lone input of halves, where arithmetic counts.
+    is_light = itemsize > 2 or sum(map(any, strides)) > 2
+    warps = 8 if is_light and rows == 1 and columns > run_length(0, itemsize) else 4
+    return Walk(programs, extents, known, rows, columns, index_type(max(count, *spans)), warps)
 
 
 def walk_over(shape: Sequence[int], operands: Sequence[Any]) -> Walk:

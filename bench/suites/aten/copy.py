@@ -178,10 +178,8 @@ def patches() -> Iterator[Case]:
     yield case(self=Input((2, 7, 9), layout=gapped), **window(1))
     yield case(self=Input((1, 2, 5, 5), values=special), **window(5))
     yield case(self=Input((0, 2, 5, 5)), **window(2))
-    yield from (
-        case("out", self=Input((3, 8, 8)), **window(3), out=Input((27, 36), layout=each))
-        for each in (None, transposed)
-    )
+    # On a GPU, PyTorch fills `out` rightly only if it is contiguous and has a batch.
+    yield case("out", self=Input((2, 3, 8, 8)), **window(3), out=Input((2, 27, 36)))
     yield case("default", "medium", self=Input((32, 128, 128)), **window(3, padding=1))
     yield case("default", "medium", self=Input((16, 64, 64), FP16), **window(3, padding=1, stride=2))
     yield case("default", "medium", self=Input((3, 8, 8), BF16), **window(2))
