@@ -2,7 +2,7 @@
 
     python bench/scripts/check_counters.py
 
-It needs `tcc-kernel` and `ncu` on the PATH, PyTorch and the tcc_kernel package. The status is 1 if any differ.
+It needs `tcc-kernel` and `ncu` on the PATH, PyTorch and tcc_kernel. The status is 1 if any count differs.
 """
 
 import csv

@@ -14,8 +14,9 @@ typedef struct Adviser {
     Explainer *explainer;
     Arena *arena;
     Ir block_ir;
-    FactTable hoped;
-    Table originals; /* place -> its access in the block IR */
+    FactTable hoped, proven;
+    int64_t largest_block; /* in elements */
+    Table originals;       /* place -> its access in the block IR */
     Trials trials;
 } Adviser;
 
@@ -23,11 +24,12 @@ typedef struct Adviser {
 typedef struct Inputs {
     uint64_t parameters;
     bool has_loads, has_data; /* anything that the kernel loads, and a whole block of it */
+    bool has_floats;
     Table seen;
 } Inputs;
 
 /* One access, in the plan and in the block IR. */
-typedef struct Patient {
+typedef struct Study {
     MlirOperation op, original;
     AccessFact *fact;
     Access access;
@@ -36,7 +38,7 @@ typedef struct Patient {
     Inputs address, mask;
     int element_bytes, width, widest; /* the last two in elements */
     int axis;
-} Patient;
+} Study;
 
 static void trace_inputs(const Ir *ir, MlirValue value, Inputs *inputs) {
     if (!value.ptr || table_get(&inputs->seen, value.ptr))
@@ -48,6 +50,7 @@ static void trace_inputs(const Ir *ir, MlirValue value, Inputs *inputs) {
     for (int i = 0; i < count; i++)
         trace_inputs(ir, ir_operand(sources[i].op, sources[i].index), inputs);
     inputs->has_loads |= is_access(op);
+    inputs->has_floats |= scalar_is_float(ir_scalar(value));
     if (ir_param_of(ir, value))
         inputs->parameters |= ir_position(value) < TRIAL_PARAMETERS ? 1ULL << ir_position(value) : 0;
     else if (is_access(op))
@@ -57,15 +60,15 @@ static void trace_inputs(const Ir *ir, MlirValue value, Inputs *inputs) {
             trace_inputs(ir, ir_operand(op, i), inputs);
 }
 
-static Patient examine(Adviser *a, MlirOperation op) {
-    Patient p = {op,
-                 {table_get(&a->originals, explain_place(op))},
-                 table_get(&a->explainer->fact_of, op.ptr),
-                 access_of(op),
-                 ir_shape(access_pointer(op)),
-                 .address.seen.arena = a->arena,
-                 .mask.seen.arena = a->arena,
-                 .element_bytes = ir_pointee_bytes(access_pointer(op))};
+static Study examine(Adviser *a, MlirOperation op) {
+    Study p = {op,
+               {table_get(&a->originals, explain_place(op))},
+               table_get(&a->explainer->fact_of, op.ptr),
+               access_of(op),
+               ir_shape(access_pointer(op)),
+               .address.seen.arena = a->arena,
+               .mask.seen.arena = a->arena,
+               .element_bytes = ir_pointee_bytes(access_pointer(op))};
     const Target *target = a->explainer->options->target;
     p.pointers = facts_of(&a->hoped, access_pointer(p.original));
     p.width = p.fact->bytes / p.element_bytes;
@@ -80,12 +83,12 @@ static Patient examine(Adviser *a, MlirOperation op) {
 /* ---- Reasons ---- */
 
 /* How far apart neighbours are along the access's axis, in bytes; 0 if that is not a constant. */
-static int64_t constant_step(const Patient *p) {
+static int64_t constant_step(const Study *p) {
     return p->pointers->known & p->access.first ? p->pointers->steps[bits_position(p->access.first)] : 0;
 }
 
-static const char *why_not_contiguous(const Adviser *a, const Patient *p) {
-    if (facts_constant_bits(p->pointers) == index_all_bits(&p->shape))
+static const char *why_not_contiguous(const Adviser *a, const Study *p) {
+    if (facts_constant_bits(facts_of(&a->proven, access_pointer(p->original))) == index_all_bits(&p->shape))
         return "All its elements have the same address.";
     if (p->access.run > 1)
         return arena_printf(a->arena, "Only runs of %d elements are known to be contiguous.", p->access.run);
@@ -95,15 +98,15 @@ static const char *why_not_contiguous(const Adviser *a, const Patient *p) {
             constant_step(p), p->element_bytes);
     return p->address.has_data
                ? "The addresses come from loaded data, so no two are known to be neighbours."
-               : "No axis is known to be contiguous: the distance between neighbours is only known at run time.";
+               : "No axis is known to be contiguous: the compiler cannot tell how far apart neighbours are.";
 }
 
-static bool is_misaligned(const Patient *p, int width) {
+static bool is_misaligned(const Study *p, int width) {
     return facts_zeros(p->pointers, p->access.first * (width - 1)) <
            log2_ceil((int64_t)width * p->element_bytes);
 }
 
-static const char *why_narrow(const Adviser *a, const Patient *p) {
+static const char *why_narrow(const Adviser *a, const Study *p) {
     const Layout *layout = layout_of(a->explainer->ir, access_pointer(p->op));
     int next = 2 * p->width, bytes = next * p->element_bytes, threads = 1 << layout->threads.count;
     if (p->width == p->widest)
@@ -135,22 +138,30 @@ static const char *why_narrow(const Adviser *a, const Patient *p) {
         bytes);
 }
 
-static const char *why_edge(const Adviser *a, const Patient *p) {
+static const char *why_edge(const Adviser *a, const Study *p) {
+    Text text = {.arena = a->arena};
+    int run =
+        layout_run(layout_of(a->explainer->ir, access_pointer(p->op)), p->access.first, p->access.hoped);
+    text_printf(&text, "It runs where the interior's test fails.");
     if (p->fact->cut_bytes)
-        return "It runs where the interior's test fails. A vector that the mask cuts is moved in parts.";
-    return arena_printf(
-        a->arena,
-        "It runs where the interior's test fails, so it cannot count on vectors that are aligned and contiguous%s.",
-        access_mask(p->op).ptr ? ", and that the mask keeps whole" : "");
+        text_printf(&text, " A vector that the mask cuts is moved in parts.");
+    if (run > p->width)
+        text_printf(
+            &text,
+            " Each thread still holds runs of %d elements, so %d instructions in a row touch the same memory.",
+            run, run / p->width);
+    return text.chars;
 }
 
-static const char *find_reason(const Adviser *a, const Patient *p) {
+static const char *find_reason(const Adviser *a, const Study *p) {
     if (explain_is_edge(p->op))
         return why_edge(a, p);
     if (p->fact->bytes < CHUNK_BYTES)
         return why_narrow(a, p);
     if (p->fact->version)
-        return "As wide as an instruction goes, where one test for the whole block allows.";
+        return access_mask(p->original).ptr
+                   ? "As wide as an instruction goes. It runs where one test finds the vectors aligned, contiguous and not cut by the mask."
+                   : "As wide as an instruction goes. It runs where one test finds the vectors aligned and contiguous.";
     return p->fact->cut_bytes
                ? "As wide as an instruction goes, but a vector that the mask cuts is moved in parts."
                : "As wide as an instruction goes.";
@@ -160,13 +171,13 @@ static const char *find_reason(const Adviser *a, const Patient *p) {
 
 typedef struct Search {
     Adviser *adviser;
-    const Patient *patient;
+    const Study *study;
     Change best;
     int score;
 } Search;
 
 static Outcome outcome_of(const Search *s, const Change *change) {
-    return trials_outcome(&s->adviser->trials, change, explain_place(s->patient->op));
+    return trials_outcome(&s->adviser->trials, change, explain_place(s->study->op));
 }
 
 static int score_of(const Search *s, const Change *change) {
@@ -186,7 +197,7 @@ static int wider_score(const Search *s) {
 }
 
 static bool is_narrow(const Search *s) {
-    return s->score / 2 < s->patient->widest * s->patient->element_bytes;
+    return s->score / 2 < s->study->widest * s->study->element_bytes;
 }
 
 static bool is_declarable(const Adviser *a, uint64_t parameters, int i) {
@@ -197,43 +208,53 @@ static bool is_declarable(const Adviser *a, uint64_t parameters, int i) {
 }
 
 /* A promise is only suggested where the compiler cannot see that it is false. */
-static bool may_have_runs(const Patient *p) {
+static bool may_have_runs(const Study *p) {
     Bits bits = p->widest - 1;
     EACH_BIT(bit, bits & p->pointers->known)
         if (p->pointers->steps[bits_position(bit)] != (int64_t)bit * p->element_bytes)
             return false;
-    bool is_opaque = (bits & ~p->pointers->known) == 0 || p->address.has_data;
-    return is_opaque && p->shape.extents[p->shape.rank - 1] % p->widest == 0;
+    return p->address.has_data || (p->address.has_loads && !(bits & ~p->pointers->known));
 }
 
-static void grow(Search *s) {
+static void try_declarations(Search *s) {
     const Adviser *a = s->adviser;
-    const Patient *p = s->patient;
+    const Study *p = s->study;
+    const IrParam *params = a->block_ir.params.items;
     Change change = s->best;
     for (int i = 0; i < a->block_ir.params.count; i++)
         if (is_declarable(a, p->address.parameters | p->mask.parameters, i) &&
-            a->block_ir.params.items[i].divisibility < TRIAL_ALIGNMENT)
+            params[i].divisibility < TRIAL_ALIGNMENT)
             change.aligned |= 1ULL << i;
     keep_if(s, &change, s->score);
+    /* The last stride is as a rule that of the last axis. */
     for (int i = a->block_ir.params.count - 1; p->access.run == 1 && is_narrow(s) && i >= 0; i--) {
-        change.unit = i;
-        if (is_declarable(a, p->address.parameters, i) &&
-            ir_type_scalar(a->block_ir.params.items[i].type) != SCALAR_POINTER)
-            keep_if(s, &change, wider_score(s));
+        if (!is_declarable(a, p->address.parameters, i) || ir_type_scalar(params[i].type) == SCALAR_POINTER)
+            continue;
+        keep_if(s, &(Change){change.aligned & ~(1ULL << i), .unit = i, .warps = change.warps},
+                wider_score(s));
     }
-    int lanes = a->explainer->options->target->warp_size;
-    for (int promises = 0; promises < 2 && is_narrow(s); promises++) {
-        change = s->best;
-        change.promised_run = promises && may_have_runs(p) && p->address.has_loads ? p->widest : 0;
-        change.promised_mask =
-            promises && p->mask.has_data && p->shape.extents[p->shape.rank - 1] % p->widest == 0 ? p->widest
-                                                                                                 : 0;
-        for (; change.warps && is_narrow(s); change.warps /= 2) {
-            keep_if(s, &change, wider_score(s));
-            if (shape_elements(&p->shape) / lanes / change.warps >= p->widest)
-                break;
-        }
+}
+
+/* A small access is not worth taking warps away from a kernel's large blocks. */
+static void try_with_fewer_warps(Search *s, Change change) {
+    int64_t elements = shape_elements(&s->study->shape),
+            lanes = s->adviser->explainer->options->target->warp_size;
+    keep_if(s, &change, wider_score(s));
+    while (elements == s->adviser->largest_block && is_narrow(s) && change.warps > 1 &&
+           elements / lanes / change.warps < s->study->widest) {
+        change.warps /= 2;
+        keep_if(s, &change, wider_score(s));
     }
+}
+
+static void try_promises(Search *s) {
+    const Study *p = s->study;
+    Change change = s->best;
+    if (!is_narrow(s) || p->shape.extents[p->shape.rank - 1] % p->widest)
+        return;
+    change.promised_run = may_have_runs(p) ? p->widest : 0;
+    change.promised_mask = p->mask.has_data && !p->mask.has_floats ? p->widest : 0;
+    try_with_fewer_warps(s, change);
 }
 
 static void prune(Search *s) {
@@ -250,7 +271,7 @@ static void prune(Search *s) {
     }
 }
 
-static const char *promise_lengths(const Adviser *a, const Patient *p, int last) {
+static const char *promise_lengths(const Adviser *a, const Study *p, int last) {
     Text text = {.arena = a->arena};
     for (int axis = 1; axis < p->shape.rank; axis++)
         text_printf(&text, "1, ");
@@ -258,7 +279,7 @@ static const char *promise_lengths(const Adviser *a, const Patient *p, int last)
     return p->shape.rank > 1 ? arena_printf(a->arena, "[%s]", text.chars) : text.chars;
 }
 
-static void append_promises(const Adviser *a, const Patient *p, const Change *change, Text *text) {
+static void append_promises(const Adviser *a, const Study *p, const Change *change, Text *text) {
     int run = change->promised_run;
     if (run)
         text_printf(
@@ -273,48 +294,70 @@ static void append_promises(const Adviser *a, const Patient *p, const Change *ch
 
 static void append_declarations(const Adviser *a, const Change *change, Text *text) {
     const ExampleLaunch *example = &a->explainer->out->example;
-    Text words = {.arena = a->arena};
-    for (int i = 0; i < MIN(example->argument_count, TRIAL_PARAMETERS); i++)
-        if (i == change->unit || change->aligned >> i & 1)
-            text_printf(&words, "%s%s=%s:%d", words.length ? " " : "", example->arguments[i].name,
-                        example->arguments[i].type, i == change->unit ? 1 : TRIAL_ALIGNMENT);
-    if (!words.length)
-        return;
-    bool has_multiples = change->aligned & ~(change->unit == NO_PARAMETER ? 0 : 1ULL << change->unit);
-    text_printf(text, "Declare `%s` (%s%s%s; a launch with such arguments does this by itself%s). ",
-                words.chars, change->unit != NO_PARAMETER ? ":1 is equal to 1" : "",
-                change->unit != NO_PARAMETER && has_multiples ? ", " : "",
-                has_multiples ? ":16 is a multiple of 16" : "",
-                change->unit != NO_PARAMETER ? ", unless the 1 has an annotated type" : "");
+    Text words = {.arena = a->arena}, conditions = {.arena = a->arena};
+    for (int i = 0; i < MIN(example->argument_count, TRIAL_PARAMETERS); i++) {
+        const ExampleArgument *argument = &example->arguments[i];
+        if (i != change->unit && !(change->aligned >> i & 1))
+            continue;
+        text_printf(&conditions, "%s%s is %s", words.length ? " and " : "", argument->name,
+                    i == change->unit        ? "1"
+                    : *argument->type == '*' ? "aligned to 16 bytes"
+                                             : "a multiple of 16");
+        text_printf(&words, "%s%s=%s:%d", words.length ? " " : "", argument->name, argument->type,
+                    i == change->unit ? 1 : TRIAL_ALIGNMENT);
+    }
+    if (words.length)
+        text_printf(text, "If %s, declare `%s`. A launch notices that by itself%s. ", conditions.chars,
+                    words.chars,
+                    change->unit == NO_PARAMETER ? "" : ", but a 1 only in a parameter with no annotation");
 }
 
 static const char *describe_remedy(const Search *s) {
     const Adviser *a = s->adviser;
+    int warps = a->explainer->options->num_warps;
     Text text = {.arena = a->arena};
-    append_promises(a, s->patient, &s->best, &text);
+    append_promises(a, s->study, &s->best, &text);
     append_declarations(a, &s->best, &text);
-    if (s->best.warps != a->explainer->options->num_warps)
-        text_printf(&text, "Use `--num-warps %d`, or a larger block. ", s->best.warps);
+    if (s->best.warps != warps)
+        text_printf(&text, "Use `--num-warps %d`, or a block %d times as large. ", s->best.warps,
+                    warps / s->best.warps);
     Outcome outcome = outcome_of(s, &s->best);
-    text_printf(&text, "It is then %d bytes wide%s.", outcome.bytes,
-                outcome.is_tested ? "" : ", with no test");
+    if (outcome.bytes > s->study->fact->bytes)
+        text_printf(&text, "It is then %d bytes wide.", outcome.bytes);
+    else
+        text_printf(&text, "It then needs no test.");
     return text.chars;
 }
 
-static const char *find_remedy(Adviser *a, const Patient *p) {
-    Search s = {a, p, {.unit = NO_PARAMETER, .warps = a->explainer->options->num_warps}, 0};
-    int before = s.score = score_of(&s, &s.best);
-    if (is_narrow(&s) || outcome_of(&s, &s.best).is_tested)
-        grow(&s);
-    if (s.score > before) {
-        prune(&s);
-        return describe_remedy(&s);
-    }
-    if (constant_step(p) == 2 * p->element_bytes && !ir_has_attr(p->op, "sem"))
+/* These change what the kernel computes on the way, so they cannot be tried here. */
+static const char *suggest_rewrite(const Adviser *a, const Study *p) {
+    int extent = p->shape.extents[p->axis];
+    if (p->width == p->widest || ir_has_attr(p->op, "sem"))
+        return NULL;
+    if (constant_step(p) == (int64_t)2 * p->element_bytes)
         return ir_opcode(p->op) == OP_STORE
                    ? "If the elements in between are stored too, store both at once, as `tl.interleave(even, odd)`."
                    : "If the elements in between can be read, load them too, and part the two with `tl.split(tl.reshape(both, (..., 2)))`.";
+    if (p->access.run >= p->widest && extent > p->widest && extent % p->widest)
+        return arena_printf(
+            a->arena,
+            "Round the extent up to %d and mask the rest. Vectors also need each run to start at a multiple of %d bytes.",
+            round_up(extent, p->widest), CHUNK_BYTES);
     return NULL;
+}
+
+static const char *find_remedy(Adviser *a, const Study *p) {
+    Search s = {a, p, {.unit = NO_PARAMETER, .warps = a->explainer->options->num_warps}, 0};
+    int before = s.score = score_of(&s, &s.best);
+    if (!is_narrow(&s) && !outcome_of(&s, &s.best).is_tested)
+        return NULL;
+    try_declarations(&s);
+    try_with_fewer_warps(&s, s.best);
+    try_promises(&s);
+    if (s.score == before)
+        return suggest_rewrite(a, p);
+    prune(&s);
+    return describe_remedy(&s);
 }
 
 void explain_advise(Explainer *e, MlirOperation block_ir) {
@@ -322,6 +365,9 @@ void explain_advise(Explainer *e, MlirOperation block_ir) {
     Adviser a = {e, arena, *e->ir, .originals.arena = arena, .trials = {e, block_ir, {.arena = arena}, 0}};
     a.block_ir.kernel = block_ir;
     a.hoped = facts_hope(&a.block_ir);
+    a.proven = facts_prove(&a.hoped);
+    VEC_EACH(spread, &e->out->spreads)
+        a.largest_block = MAX(a.largest_block, shape_elements(&(*spread)->shape));
     OpList ops = ir_collect(e->ir, block_ir, OP_NONE);
     VEC_EACH(op, &ops)
         if (is_access(*op) && ir_is_block(access_pointer(*op)))
@@ -329,7 +375,7 @@ void explain_advise(Explainer *e, MlirOperation block_ir) {
     VEC_EACH(op, &e->global_accesses) {
         if (!ir_is_block(access_pointer(*op)) || !table_get(&a.originals, explain_place(*op)))
             continue;
-        Patient p = examine(&a, *op);
+        Study p = examine(&a, *op);
         p.fact->reason = find_reason(&a, &p);
         p.fact->remedy = explain_is_edge(*op) ? NULL : find_remedy(&a, &p);
     }

@@ -135,6 +135,7 @@ static bool plan_variant(Ir *ir, LowerOptions *options, MlirOperation block_ir, 
 
 static bool list_code(Ir *ir, LowerOptions options, Explanation *out) {
     out->layout = print_ops(ir);
+    out->simt = print_thread_program(ir, &options, &out->plan);
     options.line_info = true;
     LLVMContextRef context = LLVMContextCreate();
     LLVMModuleRef module = lower_emit(ir, &options, &out->plan, context);

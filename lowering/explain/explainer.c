@@ -97,7 +97,7 @@ void explain_count_request(Explainer *e, AccessFact *fact, WarpAccess *request, 
         cost.actual - cost.ideal > fact->dearest_cost.actual - fact->dearest_cost.ideal) {
         fact->dearest = *request;
         fact->dearest_cost = cost;
-        fact->dearest_warp = warp;
+        fact->dearest_warp = warp % e->options->num_warps;
     }
     fact->cost.actual += cost.actual;
     fact->cost.ideal += cost.ideal;

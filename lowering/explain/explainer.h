@@ -40,6 +40,8 @@ void explain_count_request(Explainer *e, AccessFact *fact, WarpAccess *request, 
 /* "interior" or "edge" if the access has two versions, and else NULL. */
 const char *explain_version(MlirOperation op);
 bool explain_is_edge(MlirOperation op);
+/* How many of the layout's warps each real one stands in for. */
+int explain_passes(MlirOperation op);
 /* The bytes that one instruction moves for a thread. */
 int explain_width(const Ir *ir, MlirOperation op);
 

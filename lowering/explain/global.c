@@ -29,6 +29,10 @@ bool explain_is_edge(MlirOperation op) {
     return explain_version(op) == edge;
 }
 
+int explain_passes(MlirOperation op) {
+    return ir_opcode(ir_parent(op)) == OP_WARP_LOOP ? (int)ir_int_attr(ir_parent(op), "passes") : 1;
+}
+
 int explain_width(const Ir *ir, MlirOperation op) {
     const Layout *layout = layout_of(ir, access_pointer(op));
     return (layout ? access_width(ir, op, layout) : 1) * ir_pointee_bytes(access_pointer(op));
@@ -79,8 +83,7 @@ static void describe_access(Explainer *e, MlirOperation op) {
                                 .spread = explain_spread(e, access_pointer(op))};
     for (int number = 0; number < v.layout->count; number++)
         wanted.instructions += !(v.layout->indices[number] & v.skipped);
-    if (ir_opcode(ir_parent(op)) == OP_WARP_LOOP)
-        wanted.instructions *= (int)ir_int_attr(ir_parent(op), "passes");
+    wanted.instructions *= explain_passes(op);
     if (explain_find_access(e, op, &wanted, &fact))
         VEC_PUSH(e->ir->arena, &e->global_accesses, op);
     table_set(&e->fact_of, op.ptr, fact);
@@ -125,7 +128,7 @@ static void count_vector(const Counting *c, int warp, Bits start) {
             request.addresses[lane] =
                 sample_at(c->pointers, indices[lane] | v->first * MAX(part, 0) * v->part) & -request.bytes;
         }
-        explain_count_request(c->explainer, c->fact, &request, warp % c->explainer->options->num_warps);
+        explain_count_request(c->explainer, c->fact, &request, warp);
     }
 }
 

@@ -56,6 +56,7 @@ static void visit_transfer(Explainer *e, MlirOperation op, const Transfer *t) {
     AccessFact *fact, wanted = {.is_shared = true,
                                 .kind = t->writes ? "store" : "load",
                                 .subject = t->subject,
+                                .version = is_access(op) ? explain_version(op) : NULL,
                                 .means = t->access.matrices      ? (t->writes ? "stmatrix" : "ldmatrix")
                                          : t->access.group.count ? "vector"
                                                                  : "scalar",
@@ -68,7 +69,7 @@ static void visit_transfer(Explainer *e, MlirOperation op, const Transfer *t) {
         for (int number = 0; number < layout->count; number++) {
             if (layout->indices[number] & t->skipped)
                 continue;
-            fact->instructions += is_new;
+            fact->instructions += is_new ? explain_passes(op) : 0;
             if (e->is_counting)
                 count_transfer(e, fact, t, layout->indices[number] | bits_deposit(again, t->repeated));
         }
@@ -118,11 +119,13 @@ static void visit_conversion(Explainer *e, MlirOperation op) {
     visit_transfer(e, op, &read);
 }
 
-static void visit_partials(Explainer *e, MlirOperation op, const Step *step, MlirValue operand) {
+static void visit_partials(Explainer *e, MlirOperation op, const Step *step, int number) {
+    MlirValue operand = ir_operand(op, number);
     const Layout *layout = layout_of(e->ir, operand);
     int bytes = scalar_bytes(ir_scalar(operand));
     Bits combined = ~(step->bits | step->remaining);
-    Transfer t = {"partial results",
+    Transfer t = {number ? arena_printf(e->ir->arena, "partial results of operand %d", number + 1)
+                         : "partial results",
                   operand,
                   layout,
                   .map = {.added = steps_slots(layout, step), .element_bytes = bytes},
@@ -150,7 +153,7 @@ static void visit_combination(Explainer *e, MlirOperation op) {
     Steps plan = steps_plan(layout_of(e->ir, ir_operand(op, 0)), op);
     for (const Step *step = plan.steps; step < plan.steps + plan.count; step++)
         for (int i = 0; step->kind == STEP_WARPS && i < ir_operand_count(op); i++)
-            visit_partials(e, op, step, ir_operand(op, i));
+            visit_partials(e, op, step, i);
 }
 
 static void visit_gather(Explainer *e, MlirOperation op) {

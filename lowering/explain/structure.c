@@ -1,6 +1,7 @@
 /* How the work is shared out: layouts, the steps of reductions and scans, products, pipelines and roles. */
 #include "ir/names.h"
 #include "lowering/explain/explainer.h"
+#include "lowering/hooks.h"
 #include "lowering/layout/conversion.h"
 #include "lowering/layout/matrix.h"
 #include "lowering/layout/steps.h"
@@ -44,19 +45,17 @@ static void describe_values(Surveyor *s, MlirOperation op) {
 
 /* ---- Reductions, scans and conversions ---- */
 
-/* Targets have their own ways with one op on 32 bits, over a whole warp. */
 static const char *describe_lanes(const Surveyor *s, MlirOperation op, int rounds) {
     Arena *arena = s->ir->arena;
+    const Target *target = s->out->target;
     Opcode opcode = combiner_opcode(op);
-    Scalar scalar = ir_scalar(ir_operand(op, 0));
     int count = 1 << rounds, row = s->out->chip->row_lanes;
-    bool scans = ir_opcode(op) == OP_SCAN, is_plain = !scans && opcode != OP_NONE &&
-                                                      scalar_bits(scalar) == 32 &&
-                                                      count == s->out->target->warp_size;
-    if (is_plain && (s->out->target->features & FEATURE_WARP_REDUCE) && scalar == SCALAR_I32 &&
-        opcode != OP_MULI)
+    bool scans = ir_opcode(op) == OP_SCAN;
+    bool by_target = !scans && opcode != OP_NONE && count == target->warp_size &&
+                     target->hooks->can_reduce_warp(target, opcode, ir_scalar(ir_operand(op, 0)));
+    if (by_target && !row)
         return arena_printf(arena, "One instruction combines all %d lanes of a warp.", count);
-    if (is_plain && row)
+    if (by_target)
         return arena_printf(
             arena,
             "Rows of %d lanes combine theirs in %d rounds of exchanges, and then every lane combines the %d rows.",

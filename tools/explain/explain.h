@@ -32,5 +32,5 @@ json_object *explain_numbers(json_object *object, const char *key, const int *nu
 json_object *explain_entry(json_object *array);
 void explain_set_basis(json_object *object, const char *key, Basis basis, int rank);
 void explain_set_origin(Arena *arena, json_object *object, Origin origin);
-/* "1 warp", "4 warps" */
+/* "1 warp", "4,096 bytes" */
 const char *explain_count(Arena *arena, int64_t count, const char *noun);

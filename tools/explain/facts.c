@@ -50,7 +50,7 @@ static void tell_registers(const Teller *t, const Registers *registers) {
         return;
     }
     Text detail = {.arena = t->arena};
-    text_printf(&detail, "for each thread, says %s; ", registers->authority);
+    text_printf(&detail, "for each thread, by %s; ", registers->authority);
     text_printf(&detail, "%s spilled",
                 registers->spilled_bytes ? explain_count(t->arena, registers->spilled_bytes, "byte")
                                          : "none");
@@ -64,9 +64,9 @@ static void tell_registers(const Teller *t, const Registers *registers) {
 static void tell_shared_memory(const Teller *t) {
     int bytes = t->kernel->plan.shared_bytes;
     json_set_integer(t->facts, "shared_bytes", bytes);
-    add_overview(
-        t, "Shared memory", explain_count(t->arena, bytes, "byte"),
-        arena_printf(t->arena, "of %d that a program may have", t->kernel->target->max_shared_bytes));
+    add_overview(t, "Shared memory", explain_count(t->arena, bytes, "byte"),
+                 arena_printf(t->arena, "a program may have %s",
+                              explain_count(t->arena, t->kernel->target->max_shared_bytes, "byte")));
 }
 
 static void tell_occupancy(const Teller *t, const Registers *registers) {
@@ -152,14 +152,14 @@ static void tell_assumptions(const Teller *t) {
             program[0], program[1], program[2], grid[0], grid[1], grid[2], arguments));
     add_assumption(
         t, kernel->fails_guard,
-        "These arguments fail the fast variant's guard, so this is the general variant, which such a launch runs.");
+        "These arguments fail the fast variant's guard, which asks such things as that no offset wraps and that TMA's rows are multiples of 16 bytes. So this is the general variant, which such a launch runs.");
     add_assumption(
         t, kernel->guessed_control,
         "Some loops or branches depend on data. Totals count one pass of such a loop, and both sides of such a branch.");
     add_assumption(t, kernel->cut_short,
                    "The loops were too long to follow to their ends, so totals are for their first passes.");
     add_assumption(t, strcmp(kernel->target->backend, "hip") == 0,
-                   "Cache lines and banks follow AMD's documents, and have not been checked on a GPU.");
+                   "The model of cache lines and banks has not been checked on an AMD GPU.");
 }
 
 static void tell_layouts(const Teller *t) {

@@ -81,8 +81,8 @@ static const char *access_title(const Finder *f, const AccessFact *access) {
     if (access->version)
         text_printf(&title, ", %s version", access->version);
     if (is_by(access, "TMA"))
-        text_printf(&title, ": %d bytes in %d box%s", access->bytes, access->instructions,
-                    access->instructions == 1 ? "" : "es");
+        text_printf(&title, ": %s in %d box%s", explain_count(f->arena, access->bytes, "byte"),
+                    access->instructions, access->instructions == 1 ? "" : "es");
     else
         text_printf(&title, ": %d x %s for each thread", access->instructions,
                     explain_count(f->arena, access->bytes, "byte"));
@@ -109,7 +109,8 @@ static void note_counts(const Finder *f, const AccessFact *access) {
     if (!access->runs)
         note(f, "The example does not run it.");
     else if (is_by(access, "TMA"))
-        note(f, "The example runs it %s.", explain_count(f->arena, access->runs, "time"));
+        note(f, "The example runs it %s.",
+             access->runs == 1 ? "once" : explain_count(f->arena, access->runs, "time"));
     else if (!access->requests)
         note(f, "In the example, its mask turns every lane off.");
     else
@@ -197,9 +198,9 @@ static void set_pipeline(json_object *object, const PipelineFact *pipeline) {
 
 static void tell_pipeline(Finder *f, const PipelineFact *pipeline) {
     bool in_registers = strcmp(pipeline->means, "registers") == 0;
-    set_pipeline(begin(f, "pipeline", pipeline->origin, "Pipeline of %d stages of %d bytes, filled %s %s",
-                       pipeline->stages, pipeline->stage_bytes, in_registers ? "through" : "by",
-                       pipeline->means),
+    set_pipeline(begin(f, "pipeline", pipeline->origin, "Pipeline of %d stages of %s, filled %s %s",
+                       pipeline->stages, explain_count(f->arena, pipeline->stage_bytes, "byte"),
+                       in_registers ? "through" : "by", pipeline->means),
                  pipeline);
     if (in_registers)
         note(f, "While a pass works, the next one's blocks are being loaded into registers.");

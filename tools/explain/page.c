@@ -57,6 +57,7 @@ static void add_texts(Arena *arena, const Explanation *explanation, json_object 
     }
     add_listing(arena, explanation, listings, "Block IR", &explanation->block);
     add_listing(arena, explanation, listings, "Layout IR", &explanation->layout);
+    add_listing(arena, explanation, listings, "SIMT", &explanation->simt);
     add_listing(arena, explanation, listings,
                 strcmp(explanation->target->backend, "cuda") == 0 ? "PTX" : "AMDGPU", &explanation->assembly);
     json_set(facts, "warnings", new_text(arena, explanation->warnings));

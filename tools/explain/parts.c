@@ -3,7 +3,6 @@
 
 #include "bench/report/escape.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 json_object *explain_array(json_object *object, const char *key) {
@@ -40,6 +39,12 @@ void explain_set_origin(Arena *arena, json_object *object, Origin origin) {
     json_set_integer(object, "column", origin.position.column);
 }
 
+static const char *with_commas(Arena *arena, int64_t count) {
+    return count < 1000
+               ? arena_printf(arena, "%d", (int)count)
+               : arena_printf(arena, "%s,%03d", with_commas(arena, count / 1000), (int)(count % 1000));
+}
+
 const char *explain_count(Arena *arena, int64_t count, const char *noun) {
-    return arena_printf(arena, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+    return arena_printf(arena, "%s %s%s", with_commas(arena, count), noun, count == 1 ? "" : "s");
 }

@@ -31,7 +31,8 @@ static void append_wrapped(Text *text, const char *lead, const char *words) {
 
 /* Those would bury the rest. */
 static bool is_routine(const json_object *finding) {
-    return json_text_is(finding, "type", "shared") && json_text_is(finding, "subject", "partial results") &&
+    return json_text_is(finding, "type", "shared") &&
+           strstr(json_text(finding, "subject"), "partial results") &&
            json_integer(finding, "wavefronts") == json_integer(finding, "ideal");
 }
 

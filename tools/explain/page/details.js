@@ -10,11 +10,6 @@ function placeOf({ file, line }) {
 const findingsAt = Map.groupBy(facts.findings, placeOf);
 const valuesAt = Map.groupBy(facts.values, placeOf);
 
-/* How many times the ideal an access costs; null if the example did not count it. */
-function excess(finding) {
-    return finding.requests ? (finding.sectors ?? finding.wavefronts) / finding.ideal : null;
-}
-
 function verdict(finding) {
     const ratio = excess(finding);
     if (finding.runs === 0) return element("span", { class: "faint" }, "not run");
@@ -27,17 +22,21 @@ function card(title, extra, ...children) {
     return element("article", { class: `card ${extra}` }, element("h3", {}, title), ...children);
 }
 
-function fragmentsPicture({ fragments }) {
-    const names = { a: "Left operand", b: "Right operand", c: "Sums" };
-    const pictures = Object.keys(names)
-        .filter((key) => fragments[key] !== null)
-        .map((key) => figure(`${names[key]}: the lane of each element of a warp's fragment`, layoutPicture(facts.layouts[fragments[key]])));
-    return element("div", { class: "row" }, pictures);
+/* One of several layouts, with a button for each. */
+function layoutChoice(labels, numbers, first = 0, chosen = () => {}) {
+    const holder = element("div");
+    const buttons = chips(labels, first, (i) => {
+        holder.replaceChildren(layoutPicture(facts.layouts[numbers[i]]));
+        chosen(i);
+    });
+    return [labels.length > 1 && buttons, holder];
 }
 
-function conversionPicture({ from, to }) {
-    const holder = element("div");
-    return [chips(["before", "after"], 0, (i) => holder.replaceChildren(layoutPicture(facts.layouts[[from, to][i]]))), holder];
+function fragmentsCard({ fragments }) {
+    const names = { a: "left operand", b: "right operand", c: "sums" };
+    const keys = Object.keys(names).filter((key) => fragments[key] !== null);
+    const title = `Which lane holds a warp's ${keys.length > 1 ? "fragments in one step" : "sums, in each group of columns"}`;
+    return keys.length && card(title, "", ...layoutChoice(keys.map((key) => names[key]), keys.map((key) => fragments[key])));
 }
 
 function schedulePictures(pipeline) {
@@ -45,51 +44,50 @@ function schedulePictures(pipeline) {
 }
 
 const PICTURES = {
-    global: (finding) => finding.dearest_request && sectorPicture(finding.dearest_request),
-    shared: (finding) => finding.dearest_request && bankPicture(finding.dearest_request),
+    global: (finding) => finding.dearest_request && sectorPicture(finding),
+    shared: (finding) => finding.dearest_request && bankPicture(finding),
     reduction: stepsPicture,
     scan: stepsPicture,
-    conversion: conversionPicture,
+    conversion: ({ from, to }) => layoutChoice(["before", "after"], [from, to]),
     pipeline: schedulePictures,
-    dot: (finding) => [...(finding.pipeline ? schedulePictures(finding.pipeline) : []), fragmentsPicture(finding)],
+    dot: (finding) => finding.pipeline && schedulePictures(finding.pipeline),
 };
 
-function findingCard(finding) {
+function findingCards(finding) {
     const labelled = (label, text) => text && element("p", {}, element("b", {}, `${label}: `), prose(text));
-    const isWide = finding.type === "dot" && finding.fragments.a !== null;
-    return card(
+    const main = card(
         [finding.title, " ", verdict(finding)],
-        isWide ? "wide" : "",
+        "",
         finding.notes.map((note) => element("p", {}, prose(note))),
         labelled("Why", finding.reason),
         labelled("Remedy", finding.remedy),
         PICTURES[finding.type](finding),
     );
+    return [main, finding.fragments && fragmentsCard(finding)];
 }
 
-/* The value to show first is the one that was clicked, or else the last that has a variable's name. */
+/* The value to show first is the one that was clicked, or else the line's variable, or else its last. */
 function valuesCard(values, wanted) {
-    const clicked = values.findIndex((value) => value.name === wanted);
-    const named = values.findLastIndex((value) => !/^%\d/.test(value.name));
-    const [heading, holder] = [element("span"), element("div")];
-    const choice = chips(values.map((value) => value.name), [clicked, named, values.length - 1].find((i) => i >= 0), (i) => {
-        heading.textContent = `Who holds each element of ${values[i].name} (${values[i].element})`;
-        holder.replaceChildren(layoutPicture(facts.layouts[values[i].layout]));
-    });
-    return card(heading, "wide", holder, values.length > 1 && choice);
+    const names = values.map((value) => value.name);
+    const variable = names.findLast((name) => !/^%\d/.test(name));
+    const first = [wanted, variable?.replace(/_\d+$/, ""), variable, names.at(-1)].find((name) => names.includes(name));
+    const heading = element("span");
+    const entitle = (i) => heading.replaceChildren(`Who holds each element of ${names[i]} (${values[i].element})`);
+    return card(heading, "values", ...layoutChoice(names, values.map((value) => value.layout), names.indexOf(first), entitle));
 }
 
 function setDetails(heading, cards) {
     document.getElementById("heading").replaceChildren(...heading);
-    document.getElementById("cards").replaceChildren(...cards.filter(Boolean));
+    document.getElementById("cards").replaceChildren(...cards);
     document.getElementById("cards").scrollTop = 0;
 }
 
 function showPlace(place, text, wantedValue) {
-    const [first, ...rest] = (findingsAt.get(place) ?? []).toSorted((x, y) => (x.runs === 0) - (y.runs === 0)).map(findingCard);
-    const values = valuesAt.has(place) && valuesCard(valuesAt.get(place), wantedValue);
-    const nothing = !first && !values && element("p", { class: "faint" }, "This line has no access and makes no block.");
-    setDetails([`Line ${place.split(":")[1]}`, element("code", {}, text.trim())], wantedValue ? [values, first, ...rest] : [first, values, ...rest, nothing]);
+    const findings = (findingsAt.get(place) ?? []).toSorted((x, y) => (x.runs === 0) - (y.runs === 0));
+    const cards = findings.flatMap(findingCards).filter(Boolean);
+    if (valuesAt.has(place)) cards.splice(wantedValue ? 0 : 1, 0, valuesCard(valuesAt.get(place), wantedValue));
+    if (!cards.length) cards.push(element("p", { class: "faint" }, "This line has no access, and no block of its own in the layout IR."));
+    setDetails([`Line ${place.split(":")[1]}`, element("code", {}, text.trim())], cards);
 }
 
 function showAllFindings(choose, point) {
@@ -102,7 +100,7 @@ function showAllFindings(choose, point) {
     const help = "Point at a line in any pane to light up what it came from and what it became. Click it for its pictures.";
     setDetails(["All findings"], [
         card("What each line does with memory and threads", "wide",
-            element("div", { style: "display: grid" }, facts.findings.map(entry)),
+            element("div", { class: "entries" }, facts.findings.map(entry)),
             !facts.findings.length && element("p", { class: "faint" }, "The kernel touches no memory.")),
         card("How to read this", "",
             element("p", {}, help),

@@ -1,8 +1,8 @@
 /* The picture of a layout: which warp, lane and register hold each element. */
 
 const LABELLED_CELL = 19;
-const MAGNIFIED = { rows: 8, columns: 16 };
-const SURVEYED = { rows: 128, columns: 256, width: 400, height: 160 };
+const MAGNIFIED = { rows: 8, columns: 8 };
+const SURVEYED = { rows: 256, columns: 256, width: 256, height: 192 };
 
 /* The number whose bits stand for those rows of a basis that the coordinates have. */
 function numberIn(basis, coordinates) {
@@ -25,12 +25,12 @@ function flatten(layout) {
     const { shape: extents } = layout;
     const count = extents.reduce((product, extent) => product * extent, 1);
     const last = extents.at(-1);
-    const folded = last === count || last === 1 || (extents.length > 2 && last < 8);
-    const columns = folded ? Math.min(count, Math.max(32, 2 << Math.ceil(Math.log2(count) / 2))) : last;
+    const isThin = last === count || last === 1 || (extents.length > 2 && last < 8);
+    const folded = isThin || last > SURVEYED.columns || count / last > SURVEYED.rows;
+    const columns = folded ? Math.min(count, count <= 128 ? 16 : Math.max(32, 1 << Math.ceil(Math.log2(count) / 2))) : last;
     const numbers = registerNumbers(layout);
-    const holder = (row, column) => {
-        let rest = row * columns + column;
-        if (rest >= count) return null;
+    const holders = new Array(count);
+    const holderOf = (rest) => {
         const coordinates = [];
         for (const extent of extents.toReversed()) {
             coordinates.unshift(rest % extent);
@@ -38,6 +38,10 @@ function flatten(layout) {
         }
         const [warp, lane, packed] = [layout.warps, layout.lanes, layout.registers].map((basis) => numberIn(basis, coordinates));
         return { coordinates, warp, lane, register: numbers[packed] };
+    };
+    const holder = (row, column) => {
+        const number = row * columns + column;
+        return number < count ? (holders[number] ??= holderOf(number)) : null;
     };
     return { rows: Math.ceil(count / columns), columns, folded: folded && columns < count, holder };
 }
@@ -74,6 +78,11 @@ function gridView(grid, most, cell, pointAt) {
         pen.fillStyle = isOwn ? "#ffffff" : "#14171c";
         if (cell >= LABELLED_CELL) pen.fillText(holder[paint === "register" ? paint : "lane"], x + cell / 2, y + cell / 2);
     };
+    const outlineMagnified = ({ row, column }) => {
+        const [x, y] = [column - (column % MAGNIFIED.columns) - corner.column, row - (row % MAGNIFIED.rows) - corner.row];
+        Object.assign(pen, { strokeStyle: "#14171c", lineWidth: 1 });
+        pen.strokeRect(x * cell + 0.5, y * cell + 0.5, MAGNIFIED.columns * cell - 1, MAGNIFIED.rows * cell - 1);
+    };
     const draw = (cursor, paint) => {
         const own = grid.holder(cursor.row, cursor.column);
         corner.row = cursor.row - (cursor.row % rows);
@@ -85,6 +94,7 @@ function gridView(grid, most, cell, pointAt) {
                 if (holder) paintCell(holder, column * cell, row * cell, paint, own);
             }
         }
+        if (cell < LABELLED_CELL) outlineMagnified(cursor);
         Object.assign(pen, { strokeStyle: "#e5372b", lineWidth: 2 });
         pen.strokeRect((cursor.column - corner.column) * cell, (cursor.row - corner.row) * cell, cell, cell);
     };
@@ -93,9 +103,9 @@ function gridView(grid, most, cell, pointAt) {
 
 /* Everything, if it fits with labels. Else a survey, and beside it the cursor's surroundings. */
 function gridViews(grid, pointAt) {
-    if (grid.rows <= 32 && grid.columns <= 32 && grid.rows * grid.columns <= 512)
+    if (grid.rows <= 16 && grid.columns <= 16)
         return [gridView(grid, grid, LABELLED_CELL, pointAt)];
-    const cell = clamp(Math.floor(Math.min(SURVEYED.width / grid.columns, SURVEYED.height / grid.rows)), 2, 12);
+    const cell = clamp(Math.floor(Math.min(SURVEYED.width / grid.columns, SURVEYED.height / grid.rows)), grid.rows > 128 || grid.columns > 128 ? 1 : 2, 12);
     return [gridView(grid, SURVEYED, cell, pointAt), gridView(grid, MAGNIFIED, LABELLED_CELL, pointAt)];
 }
 
@@ -128,20 +138,24 @@ function layoutPicture(layout) {
         event.preventDefault();
     };
     const views = gridViews(grid, pointAt);
-    const label = `Layout of a ${layout.shape.join(" by ")} block. The arrow keys choose an element.`;
+    const label = `Layout of a ${layout.shape.join(" by ")} block. The arrow keys choose an element, with Shift 8 away.`;
     const grids = element("div", { class: "grids row", tabindex: 0, role: "application", "aria-label": label, keydown },
         views.map((view) => view.canvas));
     pointAt(0, 0);
     if (!layout.name) return element("div", { class: "layout" }, grids, readout);
 
     const paints = Object.keys(PAINTS);
+    const legend = element("span", { class: "legend" },
+        range(Math.min(8, 1 << layout.warps.length)).map((warp) => element("span", { style: `background: ${colour(warp)}` }, `${warp}`)));
     const choice = chips(paints, 0, (i) => {
         paint = paints[i];
+        legend.hidden = paint !== "warp";
         pointAt(cursor.row, cursor.column);
     });
     choice.prepend("Colour by ");
+    choice.append(legend);
     const caption = `${layout.name}: ${layout.shape.join(" x ")}${grid.folded ? `, in rows of ${grid.columns}` : ""}, ` +
         `${layout.elements_per_thread} in each thread. Numbers are lanes, or registers when coloured so. ` +
-        "Point at an element to darken the rest of its thread's.";
+        "Point at an element to darken all that its thread holds.";
     return element("div", { class: "layout" }, grids, readout, choice, element("p", { class: "faint readout" }, caption));
 }

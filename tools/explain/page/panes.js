@@ -16,8 +16,12 @@ function sourceLines() {
     });
 }
 
+/* Panes are narrow, so their indentation is halved. */
 function listingLines(listing) {
-    return listing.lines.map(([text, source, line]) => ({ text, place: line ? placeAt(source, line) : null }));
+    return listing.lines.map(([text, source, line]) => ({
+        text: text.replace(/^ +/, (indent) => indent.slice(indent.length / 2)),
+        place: line ? placeAt(source, line) : null,
+    }));
 }
 
 function lineElement(line, id) {
@@ -52,10 +56,16 @@ const [sourcePane] = panes;
 
 /* ---- Lighting up ---- */
 
-/* Where the longest unbroken run of these rows starts, since odd ones are often hoisted far from the rest. */
-function mainRow(rows) {
-    const runs = Map.groupBy(rows, (row, i) => row - i);
-    return [...runs.values()].reduce((longest, run) => (run.length > longest.length ? run : longest))[0];
+/* The op that does a line's real work, in any of the listings. */
+const TELLING = /\b(tt\.(load|store|atomic|dot|mma |reduce|scan|tensor_|tile_copy)|w?g?mma\.(mma_async|sync)|(ld|st)\.global|cp\.async|shfl|v_(mfma|wmma)|(buffer|global)_(load|store))/;
+
+/* Of a place's rows, the one to show: a telling one, or else the start of their longest unbroken run, since odd
+ * ones are often hoisted far from the rest. */
+function mainRow(pane, place) {
+    const rows = pane.rowsAt.get(place);
+    const runs = [...Map.groupBy(rows, (row, i) => row - i).values()];
+    return rows.find((row) => TELLING.test(pane.lines[row].text)) ??
+        runs.reduce((longest, run) => (run.length > longest.length ? run : longest))[0];
 }
 
 function isInView({ scroller }, row) {
@@ -63,7 +73,7 @@ function isInView({ scroller }, row) {
 }
 
 function reveal(pane, row) {
-    if (!isInView(pane, row)) pane.scroller.scrollTop = row * LINE_HEIGHT - pane.scroller.clientHeight / 4;
+    if (!isInView(pane, row)) pane.scroller.scrollTop = row * LINE_HEIGHT - pane.scroller.clientHeight / 3;
 }
 
 function light(kind, place) {
@@ -78,8 +88,8 @@ function light(kind, place) {
 function follow(place, still) {
     for (const pane of panes) {
         const rows = pane.rowsAt.get(place) ?? [];
-        if (pane !== sourcePane) pane.count.textContent = place ? `${rows.length} lit` : "";
-        if (pane !== still && rows.length) reveal(pane, mainRow(rows));
+        if (pane !== sourcePane) pane.count.textContent = place ? `${rows.length} line${rows.length === 1 ? "" : "s"}` : "";
+        if (pane !== still && rows.length) reveal(pane, mainRow(pane, place));
     }
 }
 
@@ -104,7 +114,7 @@ function setCaret(pane, row) {
 function choose(place, still, wantedValue) {
     light("pointed", null);
     light("chosen", place);
-    for (const pane of panes) if (pane !== still && pane.rowsAt.has(place)) pane.caret = mainRow(pane.rowsAt.get(place));
+    for (const pane of panes) if (pane !== still && pane.rowsAt.has(place)) pane.caret = mainRow(pane, place);
     follow(place, still);
     document.getElementById("all").hidden = !place;
     if (place) showPlace(place, sourcePane.lines[sourcePane.caret].text, wantedValue);
@@ -115,7 +125,8 @@ function choose(place, still, wantedValue) {
 function moveCaret(pane, row) {
     const { text, place } = pane.lines[row];
     setCaret(pane, row);
-    pane.rows[row].scrollIntoView({ block: "nearest", inline: "nearest" });
+    const { scroller } = pane;
+    scroller.scrollTop = clamp(scroller.scrollTop, (row + 1) * LINE_HEIGHT - scroller.clientHeight, row * LINE_HEIGHT);
     choose(place, pane, pane.title === "Layout IR" ? text.match(/^\s*(%[^\s,:]+)/)?.[1] : undefined);
 }
 

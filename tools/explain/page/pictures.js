@@ -9,6 +9,12 @@ function gatherLanes(request, keyOf) {
     return Map.groupBy(lanes, keyOf);
 }
 
+/* How many times the ideal an access costs; null if the example did not count it. */
+function excess(finding) {
+    return finding.requests ? (finding.sectors ?? finding.wavefronts) / finding.ideal : null;
+}
+
+const nameRequest = (finding) => `${excess(finding) > 1 ? "The most wasteful" : "One"} request, of warp ${finding.dearest_request.warp}`;
 const nameLanes = (lanes) => `lane${lanes.length > 1 ? "s" : ""} ${lanes.join(", ")}`;
 const laneLabel = (lanes) => `${lanes[0]}${lanes.length > 1 ? "+" : ""}`;
 
@@ -23,14 +29,15 @@ function sectorBox(request, sector, lanes) {
     return element("div", { class: "sector", style: `width: ${width}px` }, pieces);
 }
 
-function sectorPicture(request) {
+function sectorPicture(finding) {
+    const request = finding.dearest_request;
     const bySector = gatherLanes(request, (lane) => Math.floor(request.addresses[lane] / facts.sector_bytes));
     const sectors = [...bySector.keys()].sort((x, y) => x - y);
     const boxes = sectors.flatMap((sector, i) => [
         i > 0 && sector > sectors[i - 1] + 1 && element("span", { class: "faint" }, "⋯"),
         sectorBox(request, sector, bySector.get(sector)),
     ]);
-    const caption = `The most wasteful request, in warp ${request.warp}: a box is a ${facts.sector} of ${facts.sector_bytes} bytes, ` +
+    const caption = `${nameRequest(finding)}: a box is a ${facts.sector} of ${facts.sector_bytes} bytes, ` +
         "a colour is a lane, and hatched bytes are not asked for.";
     return figure(caption, element("div", { class: "sectors", role: "img", "aria-label": `${sectors.length} touched` }, boxes));
 }
@@ -47,7 +54,8 @@ function filledCell(text, number, span = 1, title = null) {
     return element("span", { class: "filled", style: `grid-column: span ${span}; background: ${colour(number)}`, title }, text);
 }
 
-function bankPicture(request) {
+function bankPicture(finding) {
+    const request = finding.dearest_request;
     const span = Math.ceil(request.bytes / BANK_BYTES);
     const bankOf = (lane) => Math.floor(request.addresses[lane] / BANK_BYTES) % BANKS;
     const served = gatherLanes(request, (lane) => request.wavefronts[lane] * BANKS + bankOf(lane));
@@ -59,7 +67,7 @@ function bankPicture(request) {
             return lanes ? filledCell(laneLabel(lanes), lanes[0], span, `bank ${i * span}: ${nameLanes(lanes)}`) : emptyCell(span);
         }),
     ]);
-    const caption = `The most wasteful request, in warp ${request.warp}: a row is a wavefront across the ${BANKS} banks, ` +
+    const caption = `${nameRequest(finding)}: a row is a wavefront across the ${BANKS} banks, ` +
         "numbers are lanes, and + means that several share the bytes.";
     return figure(caption, cells(BANKS, `${wavefronts} wavefronts`, rows));
 }
