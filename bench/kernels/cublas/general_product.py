@@ -25,8 +25,13 @@ from .parts import deinterleave, dot, multiply, multiply_add, number, select, tr
 PACK_TILE = 32
 # By the size of an element, the largest first.
 TILES = {
-    4: (Tile(64, 64, 32, 4, 3, 50), Tile(32, 32, 64, 4, 3, 25)),
-    8: (Tile(64, 64, 16, 8, 3, 50), Tile(32, 32, 32, 4, 3, 40), Tile(16, 32, 64, 4, 3, 20)),
+    4: (Tile(128, 64, 32, 4, 3, 75), Tile(64, 64, 32, 4, 3, 50), Tile(32, 32, 64, 4, 3, 25)),
+    8: (
+        Tile(128, 64, 16, 8, 3, 50),
+        Tile(64, 32, 16, 4, 3, 45),
+        Tile(32, 32, 32, 4, 3, 40),
+        Tile(16, 32, 32, 4, 4, 20),
+    ),
     16: (Tile(64, 64, 16, 8, 3, 50), Tile(32, 32, 16, 4, 4, 40), Tile(16, 32, 32, 4, 4, 20)),
 }
 PACKED_TILES = (Tile(128, 128, 32, 8, 3, 150), Tile(64, 64, 32, 4, 4, 75))
@@ -175,9 +180,9 @@ def packed(
     )
 
 
-def choose_tile(tiles: tuple[Tile, ...], area: float, is_square: bool) -> Tile:
+def choose_tile(tiles: tuple[Tile, ...], area: float, is_triangle: bool) -> Tile:
     """The largest that still fills most of the GPU."""
-    suitable = [each for each in tiles if each.m == each.n or not is_square]
+    suitable = [each for each in tiles if each.m >= each.n or not is_triangle]
     return next((each for each in suitable if area >= 0.9 * MULTIPROCESSORS * each.m * each.n), suitable[-1])
 
 

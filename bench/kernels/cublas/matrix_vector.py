@@ -24,7 +24,7 @@ from .operands import (
     triangle_tile,
     vector,
 )
-from .parts import add, multiply, multiply_add, number, only, summed, transpose, zeros
+from .parts import add, multiply, multiply_add, number, only, select, summed, transpose, zeros
 from .vectors import map_vectors
 
 TILE_BYTES = 32768
@@ -32,7 +32,8 @@ WARP_BYTES = 2048
 SECTOR_BYTES, LINE_BYTES = 32, 128
 BYTES_IN_FLIGHT = 1 << 23  # enough to keep the memory busy
 SYMMETRIC_TILE, SYMMETRIC_WARPS = 32, 2
-BAND_TILE, BAND_DEPTH = 512, 4
+NARROW_BAND_TILE = 512
+WIDE_BAND, WIDE_BAND_TILE = 64, (16, 64, 4)
 
 
 @triton.jit
@@ -82,42 +83,51 @@ def symv_kernel(a, x, shares, n, TILE: tl.constexpr):
 
 
 @triton.jit
+def add_band_terms(total, band, leading, row, column, x, j, n, live):
+    inside = (j >= 0) & (j < n)
+    values = load_vector(band.data, band, column.to(tl.int64) * leading + row, live & inside)
+    return select(live, multiply_add(values, load_vector(x.data, x, j, inside), total), total)
+
+
+@triton.jit
 def band_kernel(
     band, x, y, alpha: tl.float64, beta: tl.float64, n, k, leading, main,
     DIRECT: tl.constexpr, MIRRORED: tl.constexpr, IS_UNIT: tl.constexpr, READS: tl.constexpr,
-    BN: tl.constexpr, BK: tl.constexpr,
+    IS_WIDE: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr,
 ):  # fmt: skip
-    """Multiplies by the stored triangle, its transpose, or both. The band's row `main` is the diagonal."""
-    i = tl.program_id(0) * BN + tl.arange(0, BN)[:, None]
-    total = zeros(BN, BK, x)
+    """Multiplies by the stored triangle, its transpose, or both. The band's row `main` is the diagonal.
+
+    A wide band is read by columns, which are contiguous. A narrow one is read by diagonals, which wastes no
+    lanes on the zeros around it.
+    """
+    first = tl.program_id(0) * BN
+    i = first + tl.arange(0, BN)[:, None]
+    direct, mirrored = zeros(BN, BK, x), zeros(BN, BK, x)
     if READS:
         old = load_vector(y.data, y, i, i < n)
     if IS_UNIT:
         own = load_vector(x.data, x, i, i < n)
-    for step in range(0, k + 1, BK):
-        row = step + tl.arange(0, BK)[None, :]
-        live = (i < n) & (row <= k)
-        beside = live & (row != main)
+    for step in range(0, k + (BN if IS_WIDE and DIRECT else 1), BK):
+        depth = step + tl.arange(0, BK)[None, :]
         if DIRECT:
-            j = i - (row - main)
-            total = add_band_terms(
-                total, band, leading, row, j, x, j, n, beside if IS_UNIT or MIRRORED else live
-            )
+            j = (first + BN - 1 if IS_WIDE else i) + main - depth
+            row = i - j + main if IS_WIDE else depth
+            live = (i < n) & (row >= 0) & (row <= k)
+            if IS_UNIT or MIRRORED:
+                live &= row != main
+            direct = add_band_terms(direct, band, leading, row, j, x, j, n, live)
         if MIRRORED:
-            total = add_band_terms(
-                total, band, leading, row, i, x, i + (row - main), n, beside if IS_UNIT else live
-            )
-    result = multiply(number(alpha, 0.0, y), add(summed(total, 1), own) if IS_UNIT else summed(total, 1))
+            live = (i < n) & (depth <= k)
+            if IS_UNIT:
+                live &= depth != main
+            mirrored = add_band_terms(mirrored, band, leading, depth, i, x, i + depth - main, n, live)
+    total = summed(direct if DIRECT else mirrored, 1)
+    if DIRECT and MIRRORED:
+        total = add(total, summed(mirrored, 1))
+    result = multiply(number(alpha, 0.0, y), add(total, own) if IS_UNIT else total)
     if READS:
         result = multiply_add(number(beta, 0.0, y), old, result)
     store_vector(y.data, y, i, i < n, result)
-
-
-@triton.jit
-def add_band_terms(total, band, leading, row, column, x, j, n, live):
-    live &= (j >= 0) & (j < n)
-    values = load_vector(band.data, band, column.to(tl.int64) * leading + row, live)
-    return multiply_add(values, load_vector(x.data, x, j, live), total)
 
 
 @lru_cache(maxsize=1024)
@@ -128,8 +138,8 @@ def gemv_tile(size: int, by_columns: bool, m: int, k: int, count: int) -> tuple[
         rows = fitted(4 * LINE_BYTES // size, m)
         while rows * size > SECTOR_BYTES and count * triton.cdiv(m, rows) < 1.9 * MULTIPROCESSORS:
             rows //= 2
-        is_plentiful = count * m * size * 16 > BYTES_IN_FLIGHT
-        depth = fitted(TILE_BYTES // (4 if is_plentiful else 1) // (rows * size), k, 16)
+        share = fitted(TILE_BYTES, 2 * BYTES_IN_FLIGHT // (count * triton.cdiv(m, rows)), WARP_BYTES)
+        depth = fitted(share // (rows * size), k)
     else:
         # A warp has rows of its own, and reads more of fewer if there are not enough to go round.
         depth = fitted(fitted(TILE_BYTES // size, BYTES_IN_FLIGHT // (count * m * size), 512 // size), k)
@@ -212,11 +222,15 @@ def multiply_band(
     band: Vector, leading: int, uplo: int, n: int, k: int, x: Vector, y: Vector, alpha: float, beta: float,
     direct: bool, mirrored: bool, is_unit: bool,
 ) -> None:  # fmt: skip
-    depth = fitted(BAND_DEPTH, k + 1)
-    rows = fitted(BAND_TILE // depth, n // MULTIPROCESSORS, 128 // depth)
+    is_wide = k >= WIDE_BAND
+    if is_wide:
+        rows, depth, warps = WIDE_BAND_TILE
+    else:
+        depth, warps = fitted(4, k + 1), 4
+        rows = fitted(NARROW_BAND_TILE // depth, n // MULTIPROCESSORS, 128 // depth)
     band_kernel[(triton.cdiv(n, rows),)](
         band, x, y, float(alpha), float(beta), n, k, leading, k if kept(uplo) > 0 else 0,
-        direct, mirrored, is_unit, beta != 0, rows, depth,
+        direct, mirrored, is_unit, beta != 0, is_wide, rows, depth, num_warps=warps,
     )  # fmt: skip
 
 

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 import torch
+from torch.nn.functional import pad
 
 from .operands import LOWER, UPPER, Arguments, Operand, blended, letter, operated, symmetric
 from .routine import Meaning, Problem, large, medium, routine, small
@@ -50,23 +51,27 @@ def symv_problems(dtype: torch.dtype, is_batched: bool) -> Iterator[Problem]:
 def sbmv_problems(dtype: torch.dtype, is_batched: bool) -> Iterator[Problem]:
     for uplo in (UPPER, LOWER):
         yield small(n=301, k=5, uplo=uplo, pad=3, incx=2, incy=3)
-        yield from (small(n=n, k=k, uplo=uplo) for n, k in [(1, 2), (71, 0), (ANY, 40)])
+        yield from (small(n=n, k=k, uplo=uplo) for n, k in [(1, 2), (71, 0), (ANY, 40), (150, 90)])
         yield small(n=256, k=2, uplo=uplo, beta=0, poison="y")
     yield small(n=0, k=1)
     yield medium(n=1024, k=2, uplo=UPPER)
     yield medium(n=5333, k=2, uplo=UPPER, incx=2, incy=2)
-    yield large(n=1 << 22, k=2, uplo=UPPER)
-    yield large(n=500_000, k=32, uplo=LOWER, beta=0)
+    # The bands are wide because cuBLAS's time grows with the square of n, however narrow they are.
+    yield large(n=16384, k=1023, uplo=UPPER)
+    yield large(n=20011, k=500, uplo=LOWER, beta=0)
 
 
 def tbmv_problems(dtype: torch.dtype, is_batched: bool) -> Iterator[Problem]:
     for uplo, trans, diag in itertools.product((LOWER, UPPER), "NT", (0, 1)):
         yield small(n=601, k=5, uplo=uplo, trans=trans, diag=diag, pad=3, incx=2)
-    yield from (small(n=n, k=k, uplo=UPPER) for n, k in [(0, 1), (1, 2), (71, 0), (ANY, 40), (9001, 2)])
+    yield from (
+        small(n=n, k=k, uplo=UPPER) for n, k in [(0, 1), (1, 2), (71, 0), (ANY, 40), (9001, 2), (150, 90)]
+    )
+    yield small(n=130, k=70, uplo=LOWER, trans="T", diag=1)
     yield medium(n=1024, k=2, uplo=UPPER)
     yield medium(n=5333, k=2, uplo=LOWER, trans="T", diag=1, incx=2)
-    yield large(n=1 << 22, k=2, uplo=LOWER)
-    yield large(n=500_000, k=32, uplo=UPPER, trans="T")
+    yield large(n=8192, k=2047, uplo=LOWER)
+    yield large(n=12007, k=1500, uplo=UPPER, trans="T")
 
 
 def gemv_operands(given: Arguments) -> list[Operand]:
@@ -79,30 +84,29 @@ def band(given: Arguments) -> Operand:
     return Operand("A", given["k"] + 1, given["n"])
 
 
-def beside_diagonal(given: Arguments, a: torch.Tensor, x: torch.Tensor, transposed: bool) -> torch.Tensor:
-    """The product with the stored triangle, less its diagonal. A row of the band is a diagonal."""
-    n, k, is_upper = given["n"], given["k"], given["uplo"] == UPPER
-    y = torch.zeros_like(x)
-    for distance in range(1, min(k + 1, n)):
-        early, late = slice(n - distance), slice(distance, n)
-        rows, columns = (early, late) if is_upper else (late, early)
-        values = a[:, k - distance if is_upper else distance, columns, None]
-        y[:, columns if transposed else rows] += values * x[:, rows if transposed else columns]
-    return y
+def band_product(given: Arguments, a: torch.Tensor, x: torch.Tensor, transposed: bool) -> torch.Tensor:
+    """With the stored triangle. Row r of the band's column j is the element (j + r - main, j)."""
+    n, k, main = given["n"], given["k"], main_row(given)
+    if transposed:
+        return (a * pad(x[..., 0], (main, k - main + 1)).unfold(1, n, 1)[:, : k + 1]).sum(1)[..., None]
+    # Cutting the rows one element shorter moves each one further along than the last.
+    skewed = pad(a * x.mT, (0, k + 1)).flatten(1)[:, : (k + 1) * (n + k)].unflatten(1, (k + 1, n + k))
+    return skewed.sum(1)[:, main : main + n, None]
 
 
-def diagonal(given: Arguments, a: torch.Tensor) -> torch.Tensor:
-    return a[:, given["k"] if given["uplo"] == UPPER else 0, :, None]
+def main_row(given: Arguments) -> int:
+    return int(given["k"]) if given["uplo"] == UPPER else 0
 
 
 def sbmv(given: Arguments, a: torch.Tensor, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-    sides = beside_diagonal(given, a, x, False) + beside_diagonal(given, a, x, True)
-    return blended(given, diagonal(given, a) * x + sides, y)
+    a[:, main_row(given)] /= 2
+    return blended(given, band_product(given, a, x, False) + band_product(given, a, x, True), y)
 
 
 def tbmv(given: Arguments, a: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
-    side = beside_diagonal(given, a, x, letter(given["trans"]) != "N")
-    return side + (x if given["diag"] else diagonal(given, a) * x)
+    if given["diag"]:
+        a[:, main_row(given)] = 1
+    return band_product(given, a, x, letter(given["trans"]) != "N")
 
 
 GEMV = Meaning(
