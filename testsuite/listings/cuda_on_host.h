@@ -122,6 +122,9 @@ BINARY(minimum, x < y || x != x ? x : y)   BINARY(maximum, x > y || x != x ? x :
 BINARY(fmod, __builtin_fmod(x, y))         BINARY(precise_divf, x / y)
 BINARY(umin, zero_extended(x) < zero_extended(y) ? x : y)
 BINARY(umax, zero_extended(x) > zero_extended(y) ? x : y)
+BINARY(udiv, zero_extended(x) / zero_extended(y))
+BINARY(urem, zero_extended(x) % zero_extended(y))
+BINARY(ushr, zero_extended(x) >> y)
 BINARY(umulhi, (unsigned __int128)zero_extended(x) * zero_extended(y) >> 8 * sizeof x)
 
 WARP_REDUCTION(addi, x + y)                WARP_REDUCTION(addf, x + y)

@@ -6,25 +6,20 @@
 #include <math.h>
 #include <string.h>
 
-typedef struct Spelling {
-    const char *symbol, *on_booleans, *function;
-    bool is_unsigned;
-} Spelling;
-
 // clang-format off
-static const Spelling spellings[OP_COUNT] = {
-    [OP_ADDI] = {"+", "!="},  [OP_SUBI] = {"-", "!="},  [OP_MULI] = {"*", "&&"},
-    [OP_ANDI] = {"&", "&&"},  [OP_ORI] = {"|", "||"},   [OP_XORI] = {"^", "!="},
-    [OP_DIVSI] = {"/"},       [OP_REMSI] = {"%"},       [OP_SHLI] = {"<<"},       [OP_SHRSI] = {">>"},
-    [OP_ADDF] = {"+"},        [OP_SUBF] = {"-"},        [OP_MULF] = {"*"},        [OP_DIVF] = {"/"},
-    [OP_DIVUI] = {"/", .is_unsigned = true},            [OP_REMUI] = {"%", .is_unsigned = true},
-    [OP_SHRUI] = {">>", .is_unsigned = true},
-    [OP_MINSI] = {.function = "min"},                   [OP_MAXSI] = {.function = "max"},
-    [OP_MINUI] = {.function = "umin"},                  [OP_MAXUI] = {.function = "umax"},
-    [OP_MINNUMF] = {.function = "fmin"},                [OP_MAXNUMF] = {.function = "fmax"},
-    [OP_MINIMUMF] = {.function = "minimum"},            [OP_MAXIMUMF] = {.function = "maximum"},
-    [OP_REMF] = {.function = "fmod"},                   [OP_MULHIUI] = {.function = "umulhi"},
-    [OP_ABSI] = {.function = "abs"},                    [OP_ABSF] = {.function = "abs"},
+static const char *const symbols[OP_COUNT] = {
+    [OP_ADDI] = "+", [OP_SUBI] = "-", [OP_MULI] = "*", [OP_DIVSI] = "/", [OP_REMSI] = "%",
+    [OP_ANDI] = "&", [OP_ORI] = "|",  [OP_XORI] = "^", [OP_SHLI] = "<<", [OP_SHRSI] = ">>",
+    [OP_ADDF] = "+", [OP_SUBF] = "-", [OP_MULF] = "*", [OP_DIVF] = "/",
+};
+static const char *const boolean_symbols[OP_COUNT] = {
+    [OP_ADDI] = "!=", [OP_SUBI] = "!=", [OP_MULI] = "&&", [OP_ANDI] = "&&", [OP_ORI] = "||", [OP_XORI] = "!=",
+};
+static const char *const functions[OP_COUNT] = {
+    [OP_DIVUI] = "udiv",   [OP_REMUI] = "urem",   [OP_SHRUI] = "ushr",       [OP_MULHIUI] = "umulhi",
+    [OP_MINSI] = "min",    [OP_MAXSI] = "max",    [OP_MINUI] = "umin",       [OP_MAXUI] = "umax",
+    [OP_MINNUMF] = "fmin", [OP_MAXNUMF] = "fmax", [OP_MINIMUMF] = "minimum", [OP_MAXIMUMF] = "maximum",
+    [OP_REMF] = "fmod",    [OP_ABSI] = "abs",     [OP_ABSF] = "abs",
 };
 // clang-format on
 
@@ -76,33 +71,27 @@ static Formula constant(const Writer *w, MlirValue value) {
     return scalar_bits(scalar) < 32 ? cast(w, value_type_name(w, value), number) : number;
 }
 
-/* What is not in the table is a function of the op's own name. */
+/* What is in no table is a function of the op's own name. */
 static const char *function_name(Opcode opcode) {
-    return spellings[opcode].function ? spellings[opcode].function
-                                      : strchr(ir_op_info(opcode)->name, '.') + 1;
+    return functions[opcode] ? functions[opcode] : strchr(ir_op_info(opcode)->name, '.') + 1;
 }
 
 Formula arithmetic(const Writer *w, Opcode opcode, MlirType type, Formula x, Formula y) {
-    const Spelling *spelling = &spellings[opcode];
     Scalar scalar = ir_type_scalar(type);
-    if (!spelling->symbol)
+    if (!symbols[opcode])
         return formula_atom(w->arena, "%s(%s, %s)", function_name(opcode), x.text, y.text);
     if (scalar == SCALAR_I1 && opcode == OP_XORI && strcmp(y.text, "true") == 0)
         return formula_prefix(w->arena, "!", x);
-    if (scalar == SCALAR_I1 && spelling->on_booleans)
-        return formula_binary(w->arena, x, spelling->on_booleans, y);
+    if (scalar == SCALAR_I1 && boolean_symbols[opcode])
+        return formula_binary(w->arena, x, boolean_symbols[opcode], y);
     if (opcode == OP_ADDI && *y.text == '-' && is_digits(y.text + 1) &&
         strlen(y.text) < strlen("-2147483648"))
         return arithmetic(w, OP_SUBI, type, x, formula_name(y.text + 1));
-    bool is_shift = opcode == OP_SHLI || opcode == OP_SHRSI || opcode == OP_SHRUI;
-    if (spelling->is_unsigned) {
-        x = as_unsigned(w, type, x);
-        y = is_shift ? y : as_unsigned(w, type, y);
-    }
+    bool is_shift = opcode == OP_SHLI || opcode == OP_SHRSI;
     Formula result =
-        formula_binary(w->arena, is_shift ? x : without_suffix(w, x), spelling->symbol, without_suffix(w, y));
+        formula_binary(w->arena, is_shift ? x : without_suffix(w, x), symbols[opcode], without_suffix(w, y));
     bool widens = scalar_is_integer(scalar) && scalar_bits(scalar) < 32;
-    return spelling->is_unsigned || widens ? cast(w, type_name(w, type), result) : result;
+    return widens ? cast(w, type_name(w, type), result) : result;
 }
 
 static Formula comparison(const Writer *w, MlirOperation op, Formula x, Formula y) {
@@ -159,10 +148,7 @@ static Formula truncated(Writer *w, MlirValue value, const Element *element) {
     if (opcode == OP_ADDI || opcode == OP_SUBI || opcode == OP_MULI)
         return arithmetic(w, opcode, word, truncated(w, ir_operand(op, 0), element),
                           truncated(w, ir_operand(op, 1), element));
-    Formula whole = value_at(w, value, element);
-    if (spellings[opcode].symbol && spellings[opcode].is_unsigned)
-        whole.text += strlen("(long)");
-    return cast(w, "int", whole);
+    return cast(w, "int", value_at(w, value, element));
 }
 
 static bool is_conversion(Opcode opcode) {
@@ -279,7 +265,7 @@ static Formula call(Writer *w, MlirOperation op, const Element *element) {
 static Formula mapped_operands(Writer *w, MlirOperation op, const Element *element) {
     Opcode opcode = ir_opcode(op);
     bool is_comparison = opcode == OP_CMPI || opcode == OP_CMPF;
-    if (!is_comparison && opcode != OP_SELECT && !is_conversion(opcode) && !spellings[opcode].symbol)
+    if (!is_comparison && opcode != OP_SELECT && !is_conversion(opcode) && !symbols[opcode])
         return call(w, op, element);
     if (opcode == OP_TRUNCI && ir_scalar(ir_result(op, 0)) == SCALAR_I32)
         return truncated(w, ir_operand(op, 0), element);

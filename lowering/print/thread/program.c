@@ -169,7 +169,7 @@ Listing print_thread_program(Ir *ir, const LowerOptions *options, const LaunchPl
     arrange_for_reading(ir);
     Table empty = {.arena = ir->arena};
     Writer w = {ir, ir->arena, options, plan, .indexing = {ir->arena, .taken = empty}};
-    w.lives = w.moments = w.rings = w.variables = w.latest = w.roles = w.coordinates = empty;
+    w.lives = w.moments = w.rings = w.variables = w.latest = w.last_numbers = w.roles = w.coordinates = empty;
     Listing listing = write_kernel(&w);
     mlirOperationDestroy(ir->kernel);
     ir->kernel = original;

@@ -13,7 +13,7 @@ static const char reserved[] =
     " nullptr operator private protected public register return short signed sizeof static struct switch"
     " template this throw true try typedef typename union unsigned using virtual void volatile while xor"
     " half uchar ushort uint ulong int2 int4 abs min max floor ceil fma exp exp2 log log2 sin cos sqrt rsqrt erf"
-    " fmin fmax minimum maximum umin umax print grid blockIdx threadIdx gridDim INFINITY NAN ";
+    " fmin fmax minimum maximum umin umax udiv urem ushr print grid blockIdx threadIdx gridDim INFINITY NAN ";
 
 const char *type_name(const Writer *w, MlirType type) {
     static const char *const names[] = {
@@ -46,11 +46,24 @@ static bool is_in_use(const Writer *w, const char *name) {
     return (variable && !variable->is_gone) || strstr(reserved, arena_printf(w->arena, " %s ", name));
 }
 
+static const char *numbered(const Writer *w, const char *name, intptr_t number) {
+    return number ? arena_printf(w->arena, "%s_%d", name, (int)number) : name;
+}
+
+/* Scopes nest, so the numbers that are in use are the lowest ones. */
+static const char *free_name(Writer *w, const char *wanted) {
+    intptr_t number = (intptr_t)table_find(&w->last_numbers, wanted, strlen(wanted));
+    while (number && !is_in_use(w, numbered(w, wanted, number - 1)))
+        number--;
+    while (is_in_use(w, numbered(w, wanted, number)))
+        number++;
+    table_insert(&w->last_numbers, wanted, strlen(wanted), (void *)number);
+    return numbered(w, wanted, number);
+}
+
 Variable *variable_new(Writer *w, const char *wanted) {
-    const char *name = wanted;
-    for (int number = 1; !name || is_in_use(w, name); number++)
-        name = wanted ? arena_printf(w->arena, "%s_%d", wanted, number)
-                      : indexing_name(&w->indexing, arena_printf(w->arena, "t%d", w->temporaries++));
+    const char *name = free_name(
+        w, wanted ? wanted : indexing_name(&w->indexing, arena_printf(w->arena, "t%d", w->temporaries++)));
     Variable *variable = ARENA_NEW(w->arena, Variable, 1);
     variable->name = name;
     table_insert(&w->variables, name, strlen(name), variable);

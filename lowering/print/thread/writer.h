@@ -40,8 +40,9 @@ typedef struct Writer {
     Indexing indexing;
     Table lives, moments, rings;
 
-    Table variables; /* by name */
-    Table latest;    /* by the source's name and the type */
+    Table variables;    /* by name */
+    Table latest;       /* by the source's name and the type */
+    Table last_numbers; /* by name: the last that was put after it */
     VEC(Variable *) scope;
     int temporaries;
 
