@@ -21,10 +21,16 @@ BERNOULLI_NUMBERS = (1 / 6, -1 / 30, 1 / 42, -1 / 30)
 DIRECT_TERMS = tl.constexpr(4)
 
 
+@triton.constexpr_function
+def degree(terms):
+    """Triton's interpreter has no `len` of a constant."""
+    return len(terms) - 1
+
+
 @triton.jit
 def polynomial(x, TERMS: tl.constexpr):
-    result = x * TERMS[len(TERMS) - 1] + TERMS[len(TERMS) - 2]
-    for i in tl.static_range(len(TERMS) - 3, -1, -1):
+    result = x * TERMS[degree(TERMS)] + TERMS[degree(TERMS) - 1]
+    for i in tl.static_range(degree(TERMS) - 2, -1, -1):
         result = result * x + TERMS[i]
     return result
 

@@ -122,7 +122,7 @@ EXPONENTIAL = Grid(
 POISSON = Grid(
     {"self": RATES},
     more=[
-        case(self=MANY.but(values=uniform(8, 40))),
+        case(self=Input((149, 151), values=uniform(8, 40))),
         case(self=rated(magnitudes(1e-3, 1e5, False))),
         case(self=rated(integers(0, 3), BF16)),
         case("out", self=rated(uniform(0, 200), FP16), out=SOME.but(dtype=FP16, layout=transposed)),
@@ -167,7 +167,7 @@ OPERATORS = [
     operator(
         "poisson",
         "Draws a count from the Poisson law of each rate.",
-        after(case(self=MANY.but(values=uniform(0, 20))), POISSON),
+        after(case(self=Input((149, 151), values=uniform(0, 20))), POISSON),
         tolerance=by(poisson_tests),
     ),
     operator(
