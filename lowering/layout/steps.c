@@ -24,11 +24,13 @@ int steps_array_bytes(MlirOperation op, int operand, int slots) {
 }
 
 Linear steps_slots(const Layout *layout, const Step *step) {
-    Linear slots = {0};
-    EACH_BIT(bit, index_all_bits(&layout->shape))
-        linear_push(&slots, bits_extract(bit, step->bits) | bits_extract(bit, step->remaining)
-                                                                << bits_count(step->bits));
-    return slots;
+    Bits lanes = step->remaining & layout_lane_reach(layout);
+    Bits order[] = {step->together, lanes, step->bits & ~step->together, step->remaining & ~lanes};
+    Linear indices = {0};
+    for (int i = 0; i < COUNT_OF(order); i++)
+        EACH_BIT(bit, order[i])
+            linear_push(&indices, bit);
+    return linear_transpose(&indices, index_bit_count(&layout->shape));
 }
 
 /* A reduction may take the bits in any order, so it has at most one step of each kind. */
@@ -61,8 +63,11 @@ Steps steps_plan(const Layout *layout, MlirOperation op) {
         step->offset = plan.bytes;
         step->slots = 1 << bits_count(remaining);
         step->remaining = remaining &= ~step->bits;
-        for (int i = 0; step->kind == STEP_WARPS && i < ir_operand_count(op); i++)
+        for (int i = 0; step->kind == STEP_WARPS && i < ir_operand_count(op); i++) {
             plan.bytes += steps_array_bytes(op, i, step->slots);
+            int vector = CHUNK_BYTES / scalar_bytes(ir_scalar(ir_operand(op, i)));
+            step->together |= bits_deposit(vector - 1, step->bits);
+        }
     }
     return plan;
 }

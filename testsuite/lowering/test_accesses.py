@@ -1,5 +1,8 @@
 """Accesses are as wide as they can be, and keep their order."""
 
+import collections
+import csv
+
 import numpy as np
 import pytest
 
@@ -104,3 +107,16 @@ def test_a_sort_keeps_its_busiest_exchanges_within_threads(launch, rows, columns
     outcome = launch("accesses.tk", "sort_rows", (1,), x=x, out=np.zeros_like(x), R=rows, C=columns)
     np.testing.assert_array_equal(outcome.arrays["out"], np.sort(x))
     assert outcome.llvm_ir.count("call i32 @llvm.nvvm.shfl") == shuffles
+
+
+def test_partial_results_of_neighbouring_lanes_are_in_different_banks(launch, tmp_path, monkeypatch):
+    monkeypatch.setenv("TCC_KERNEL_SIM_TRACE", str(tmp_path / "trace.csv"))
+    monkeypatch.setenv("TCC_KERNEL_TEST_DEVICE", "sim:sm_90")
+    x = np.arange(2048, dtype=np.int32)[None]
+    launch("accesses.tk", "sort_rows", (1,), x=x, out=np.zeros_like(x), R=1, C=2048)
+    addresses = collections.defaultdict(set)
+    for row in csv.DictReader((tmp_path / "trace.csv").read_text().splitlines()):
+        if row["space"] == "shared" and row["bytes"] == "4" and int(row["thread"]) < 32:
+            addresses[row["instruction"], int(row["address"]) // 4 % 32].add(row["address"])
+    # Two warps' results make a vector, so a store leaves every other bank out.
+    assert max(map(len, addresses.values())) == 2
