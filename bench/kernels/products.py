@@ -12,7 +12,8 @@ import torch
 import triton
 import triton.language as tl
 
-from .product_tiles import Plan, choose_plan, is_worth_packing
+from .overlap import admit_next, await_previous, early_start
+from .product_tiles import Plan, choose_plan
 
 ELEMENTS = {
     torch.float16: tl.float16,
@@ -72,11 +73,32 @@ def load_tile(start, x, i, j, rows, columns):
 
 
 @triton.jit
-def store_result(total, out, addend, alpha, beta, batch, batch_shape, m, n, live, ELEMENT: tl.constexpr):
+def store_result(
+    total,
+    out,
+    addend,
+    alpha,
+    beta,
+    batch,
+    batch_shape,
+    m,
+    n,
+    M,
+    N,
+    ELEMENT: tl.constexpr,
+    BIAS_AXIS: tl.constexpr,
+):
+    """BIAS_AXIS is the only one along which the addend varies, or None."""
+    live = (m < M) & (n < N)
     total *= tl.full((), alpha, total.dtype)
     if addend is not None:
         start = matrix_start(addend, batch, batch_shape, ELEMENT)
-        old = tl.load(start + m * addend.row_stride + n * addend.column_stride, mask=live)
+        if BIAS_AXIS == 0:
+            old = tl.load(start + m * addend.row_stride, mask=m < M)
+        elif BIAS_AXIS == 1:
+            old = tl.load(start + n * addend.column_stride, mask=n < N)
+        else:
+            old = tl.load(start + m * addend.row_stride + n * addend.column_stride, mask=live)
         total += tl.full((), beta, total.dtype) * old.to(total.dtype)
     start = matrix_start(out, batch, batch_shape, ELEMENT)
     tl.store(start + m * out.row_stride + n * out.column_stride, total, mask=live)
@@ -86,7 +108,7 @@ def store_result(total, out, addend, alpha, beta, batch, batch_shape, m, n, live
 def product_kernel(
     a, b, a_tails, b_tails, out, addend, partials, alpha: tl.float64, beta: tl.float64,
     batch_shape, M, N, K, steps,
-    ELEMENT: tl.constexpr, INDEX: tl.constexpr, PRECISION: tl.constexpr,
+    ELEMENT: tl.constexpr, INDEX: tl.constexpr, PRECISION: tl.constexpr, BIAS_AXIS: tl.constexpr,
     BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr,
 ):  # fmt: skip
     """The grid's second axis splits K. If it does, the sums go to `partials`, for `finish_kernel`."""
@@ -124,12 +146,11 @@ def product_kernel(
         total = tl.sum(total, 1, keep_dims=True)
 
     m, n = m[:, None], n[None, :]
-    live = (m < M) & (n < N)
     if partials is None:
-        store_result(total, out, addend, alpha, beta, batch, batch_shape, m, n, live, ELEMENT)
+        store_result(total, out, addend, alpha, beta, batch, batch_shape, m, n, M, N, ELEMENT, BIAS_AXIS)
     else:
         part = batch * tl.num_programs(1) + tl.program_id(1)
-        tl.store(partials + (part * M + m) * N + n, total, mask=live)
+        tl.store(partials + (part * M + m) * N + n, total, mask=(m < M) & (n < N))
 
 
 @triton.jit
@@ -137,12 +158,15 @@ def finish_kernel(
     partials, out, addend, alpha: tl.float64, beta: tl.float64, batch_shape, M, N, splits,
     ELEMENT: tl.constexpr, INDEX: tl.constexpr, SPLITS: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
+    await_previous()
     batch = tl.program_id(1)
     i = tl.program_id(0).to(INDEX) * BLOCK + tl.arange(0, BLOCK)
     split = tl.arange(0, SPLITS)[:, None]
     live = i < M * N
     parts = tl.load(partials + (batch * splits + split) * M * N + i, mask=live & (split < splits), other=0.0)
-    store_result(tl.sum(parts, 0), out, addend, alpha, beta, batch, batch_shape, i // N, i % N, live, ELEMENT)
+    store_result(
+        tl.sum(parts, 0), out, addend, alpha, beta, batch, batch_shape, i // N, i % N, M, N, ELEMENT, None
+    )
 
 
 @triton.jit
@@ -163,6 +187,8 @@ def pack_kernel(
     x, heads, tails, batch_shape, rows, columns, pitch,
     ELEMENT: tl.constexpr, INDEX: tl.constexpr, IS_LEFT: tl.constexpr, TILE: tl.constexpr,
 ):  # fmt: skip
+    """The two operands' launches run side by side, and the second ends after the first."""
+    admit_next()
     across, down = tl.cdiv(pitch, TILE), tl.cdiv(rows, TILE)
     batch, tile = tl.program_id(0) // (across * down), tl.program_id(0) % (across * down)
     i = (tile // across).to(INDEX) * TILE + tl.arange(0, TILE)
@@ -175,15 +201,26 @@ def pack_kernel(
         pairs = 2 * first + tl.arange(0, 2 * TILE)
         tl.store(tails + 2 * row_start + pairs, tail, mask=(i[:, None] < rows) & (pairs < 2 * pitch))
     tl.store(heads + row_start + j, values, mask=(i[:, None] < rows) & (j < pitch))
+    await_previous()
+
+
+def has_aligned_strides(x: Matrices) -> bool:
+    """An array of addresses is taken on trust, since the kernel looks at each."""
+    if x.data.dtype == torch.int64:
+        return 1 in (x.row_stride, x.column_stride) and max(x.row_stride, x.column_stride) % 8 == 0
+    return is_aligned(x)
 
 
 def is_aligned(x: Matrices) -> bool:
     """Whether it can be read 16 bytes at a time."""
-    if x.data.dtype == torch.int64:
-        return False
     inner, outer = (x.row_stride, x.column_stride) if x.row_stride == 1 else (x.column_stride, x.row_stride)
-    offsets = math.gcd(x.data.storage_offset(), outer, *x.batch_strides)
-    return inner == 1 and offsets * x.data.itemsize % ALIGNMENT == 0
+    # A vector has a stride of one both ways.
+    offsets = math.gcd(x.data.storage_offset(), 0 if outer == 1 else outer, *x.batch_strides)
+    return x.data.dtype != torch.int64 and inner == 1 and offsets * x.data.itemsize % ALIGNMENT == 0
+
+
+def bias_axis(x: Matrices) -> int | None:
+    return 1 if x.row_stride == 0 else 0 if x.column_stride == 0 else None
 
 
 def index_type(*operands: tuple[Matrices | None, int, int]) -> tl.dtype:
@@ -193,8 +230,9 @@ def index_type(*operands: tuple[Matrices | None, int, int]) -> tl.dtype:
 
 
 def packed(
-    x: Matrices, batch_shape: tuple[int, ...], rows: int, columns: int, dtype: torch.dtype, is_left: bool
-) -> tuple[Matrices, Matrices | None]:
+    x: Matrices, batch_shape: tuple[int, ...], rows: int, columns: int, dtype: torch.dtype,
+    is_left: bool, is_second: bool = False,
+) -> tuple[Matrices, Matrices | None]:  # fmt: skip
     """A copy with aligned, contiguous rows. fp32 is split into heads and tails."""
     pitch = triton.cdiv(columns, PACK_TILE) * PACK_TILE
     heads = torch.empty((*batch_shape, rows, pitch), dtype=dtype, device=x.data.device)
@@ -205,6 +243,7 @@ def packed(
     pack_kernel[(programs,)](
         x, heads, tails, batch_shape, rows, columns, pitch,
         ELEMENTS[dtype], index_type((x, rows, columns)), is_left, PACK_TILE, num_warps=8,
+        **early_start(x.data.device) if is_second else {},
     )  # fmt: skip
     return matrices(heads), None if tails is None else matrices(tails)
 
@@ -229,14 +268,15 @@ def product(
         a, b, out, m, n = transposed(b), transposed(a), transposed(out), n, m
         addend = addend and transposed(addend)
     plan = plan or choose_plan(
-        dtype.itemsize, batch, m, n, k, is_worth_packing(dtype.itemsize, batch, m, n, k)
+        dtype.itemsize, batch, m, n, k, has_aligned_strides(a) and has_aligned_strides(b)
     )
 
     a_tails = b_tails = None
-    if plan.packs and (dtype == torch.float32 or not is_aligned(a)):
-        a, a_tails = packed(a, batch_shape, m, k, dtype, True)
-    if plan.packs and (dtype == torch.float32 or not is_aligned(b)):
-        b, b_tails = packed(transposed(b), batch_shape, n, k, dtype, False)
+    packs_a, packs_b = (plan.packs and (dtype == torch.float32 or not is_aligned(x)) for x in (a, b))
+    if packs_a:
+        a, a_tails = packed(a, batch_shape, m, k, dtype, is_left=True)
+    if packs_b:
+        b, b_tails = packed(transposed(b), batch_shape, n, k, dtype, is_left=False, is_second=packs_a)
         b, b_tails = transposed(b), b_tails and transposed(b_tails)
 
     tile, element = plan.tile, ELEMENTS[dtype]
@@ -248,12 +288,13 @@ def product(
     product_kernel[(batch * triton.cdiv(m, tile.m) * triton.cdiv(n, tile.n), plan.splits)](
         a, b, a_tails, b_tails, out, addend, partials, float(alpha), float(beta),
         batch_shape, m, n, k, triton.cdiv(k, tile.k * plan.splits),
-        element, index, tile.precision, tile.m, tile.n, tile.k, num_warps=tile.warps, num_stages=tile.stages,
+        element, index, tile.precision, addend and bias_axis(addend), tile.m, tile.n, tile.k,
+        num_warps=tile.warps, num_stages=tile.stages,
     )  # fmt: skip
     if partials is not None:
         splits = triton.next_power_of_2(plan.splits)
         block = max(32, min(FINISH_BLOCK, 16 * FINISH_BLOCK // splits))
         finish_kernel[(triton.cdiv(m * n, block), batch)](
             partials, out, addend, float(alpha), float(beta), batch_shape, m, n, plan.splits,
-            element, index, splits, block,
+            element, index, splits, block, **early_start(out.data.device),
         )  # fmt: skip

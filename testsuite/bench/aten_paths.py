@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 
 from tcc_kernel.bench.kernels import product_tiles, products
-from tcc_kernel.bench.kernels.aten import gemm, index, reduction, scan, slices, sort
+from tcc_kernel.bench.kernels.aten import gemm, index, reduction, scan, slice_tiles, slices, sort
 from tcc_kernel.errors import DeviceError
 
 LONG_SLICES = [((5003,), 0), ((3, 2100), 1), ((2, 700, 3), 1), ((300, 40), 0)]
@@ -17,9 +17,10 @@ LONG_SLICES = [((5003,), 0), ((3, 2100), 1), ((2, 700, 3), 1), ((300, 40), 0)]
 def small_tiles(monkeypatch):
     torch.manual_seed(0)
     for name, value in {"WARP_BYTES": 128, "LONGEST_UNSPLIT_BYTES": 64, "LARGEST_TILE_BYTES": 64}.items():
-        monkeypatch.setattr(slices, name, value)
+        monkeypatch.setattr(slice_tiles, name, value)
     monkeypatch.setattr(sort, "LONGEST_TILE", 128)
-    monkeypatch.setattr(sort, "MERGED_TILE", 128)
+    monkeypatch.setattr(sort, "SMALL_FIRST_TILE", (128, 4))
+    monkeypatch.setattr(sort, "SMALL_MERGED_TILE", (128, 2))
 
 
 @pytest.mark.parametrize(("shape", "dim"), LONG_SLICES)
@@ -69,6 +70,15 @@ def test_a_packed_and_split_product(dtype):
     operands = [products.matrices(each) for each in (a, b, out)]
     products.product(*operands, (2,), 67, 70, 131, dtype, 0.5, 2, operands[2], plan)
     assert_close(out, expected, atol=2e-5, rtol=torch.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize(("shape", "dim"), [*LONG_SLICES, ((130, 300), 1)])
+def test_a_scatter_into_long_slices(shape, dim):
+    x, src = (torch.randint(-9, 9, shape).float() for _ in range(2))
+    places = torch.randint(shape[dim], [n - 1 for n in shape])
+    assert torch.equal(
+        index.scatter_reduce(x, dim, places, src, reduce="add"), x.scatter_add(dim, places, src)
+    )
 
 
 def test_offsets_past_32_bits():

@@ -60,11 +60,19 @@ def nearest_copies(
 @triton.jit
 def fold_kernel(
     gradient, strides, out, out_strides, extents, numbers,
-    GATHER: tl.constexpr, AXES: tl.constexpr, COMPUTE: tl.constexpr, BLOCK: tl.constexpr, INDEX: tl.constexpr,
+    GATHER: tl.constexpr, AXES: tl.constexpr, COMPUTE: tl.constexpr,
+    ROWS: tl.constexpr, COLUMNS: tl.constexpr, INDEX: tl.constexpr,
 ):  # fmt: skip
-    coordinates, inside = locate(tl.program_id(0), extents, 1, BLOCK, INDEX)
+    coordinates, inside = locate(tl.program_id(0), extents, ROWS, COLUMNS, INDEX)
     total = GATHER(gradient, strides, coordinates, inside, numbers, AXES, COMPUTE)
     store_at(out, out_strides, coordinates, inside, total)
+
+
+def fold_tile(count: int, height: int, width: int) -> tuple[int, int]:
+    """Short rows share their columns' arithmetic in a tile. A tile of one row is a run of elements."""
+    size = run_length(count, 4)
+    columns = triton.next_power_of_2(width)
+    return (size // columns, columns) if columns <= size // 4 and height * columns >= size else (1, size)
 
 
 def fold(gather: Any, gradient: torch.Tensor, out: torch.Tensor, rank: int, numbers: Sequence[float]) -> None:
@@ -74,11 +82,13 @@ def fold(gather: Any, gradient: torch.Tensor, out: torch.Tensor, rank: int, numb
     order = sorted(range(out.dim()), key=out.stride, reverse=True)
     axes = tuple([order.index(axis) for axis in range(out.dim() - rank, out.dim())])
     gradient, out = gradient.permute(order), out.permute(order)
-    block = run_length(out.numel(), max(out.itemsize, 4))
+    *outer, height, width = out.shape
+    rows, columns = fold_tile(out.numel(), height, width)
+    programs = math.prod(outer) * triton.cdiv(height, rows) * triton.cdiv(width, columns)
     reach = max([each.untyped_storage().nbytes() // each.itemsize for each in (gradient, out)])
-    fold_kernel[(triton.cdiv(out.numel(), block),)](
+    fold_kernel[(programs if rows > 1 else triton.cdiv(out.numel(), columns),)](
         gradient, gradient.stride(), out, out.stride(), tuple(out.shape), tuple(numbers),
-        gather, axes, arithmetic_type(out.dtype), block, index_type(2 * max(reach, out.numel())),
+        gather, axes, arithmetic_type(out.dtype), rows, columns, index_type(2 * max(reach, out.numel())),
     )  # fmt: skip
 
 
@@ -88,4 +98,5 @@ def nearest_axis(input_extent: int, output_extent: int, given: float | None) -> 
         "f", struct.pack("f", given if given and given > 0 else output_extent / input_extent)
     )
     is_exact = scale.is_integer() and output_extent < 1 << 24
-    return output_extent, scale, min(output_extent, math.ceil(scale) + (not is_exact))
+    most = int(scale) if is_exact else int(scale + output_extent * 2**-22) + 1
+    return output_extent, scale, min(output_extent, most)

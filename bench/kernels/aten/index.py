@@ -11,6 +11,7 @@ from torch import Tensor
 from .elementwise import checked_out, copy, fill, launch
 from .folds import fold, reflections
 from .indexing import MASKS, Choice, Indices, add, advanced, move, multiply, read, write
+from .scatters import scatter_by_slices
 from .slices import wrapped
 
 SCATTER_REDUCTIONS = {"add": add, "multiply": multiply}
@@ -43,12 +44,14 @@ def gather(self: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) 
 
 
 def scattered(function: Any, self: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
-    dim, out = wrapped(dim, self.dim()), copy(torch.empty_like(self), self)
-    if index.numel():
-        target, index, src = with_an_axis(out), with_an_axis(index), with_an_axis(src)
-        require_within(index, target, dim)
-        require_within(index, src, None)
-        move_along(function, src.as_strided(index.shape, src.stride()), target, dim, index)
+    dim, out = wrapped(dim, self.dim()), torch.empty_like(self)
+    if not index.numel():
+        return copy(out, self)
+    self, target, index, src = (with_an_axis(each) for each in (self, out, index, src))
+    require_within(index, target, dim)
+    require_within(index, src, None)
+    if not scatter_by_slices(function, self, target, dim, index, src):
+        move_along(function, src.as_strided(index.shape, src.stride()), copy(target, self), dim, index)
     return out
 
 

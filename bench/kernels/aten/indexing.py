@@ -17,7 +17,9 @@ from .walk import address, index_type, load_at, locate, plan, store_at, unravel
 
 Indices = Sequence[torch.Tensor | None]
 MASKS = (torch.bool, torch.uint8)
+ASSERTING = {"debug": True, "sanitize_overflow": False}
 MASK_BLOCK = 1024
+MANY_ELEMENTS = 1 << 22
 
 
 class Choice(NamedTuple):
@@ -57,6 +59,13 @@ def multiply(indexed, plain, strides, coordinates, inside):
 
 
 @triton.jit
+def checked(index, extent, inside):
+    is_valid = index.to(tl.uint64) < extent
+    tl.device_assert(is_valid | ~inside, "an index is out of range")
+    return tl.where(is_valid, index, 0)
+
+
+@triton.jit
 def move_kernel(
     plain, indexed, choices, strides, extents,
     MOVE: tl.constexpr, WRAPS: tl.constexpr, UNMASKED: tl.constexpr,
@@ -68,12 +77,22 @@ def move_kernel(
         chosen = load_at(choices[i].chosen, strides[2 + i], coordinates, inside)
         if WRAPS:
             chosen += tl.where(chosen < 0, choices[i].extent, 0)
-        is_valid = chosen.to(tl.uint64) < choices[i].extent
-        tl.device_assert(is_valid | ~inside, "an index is out of range")
-        offset += tl.where(is_valid, chosen, 0).to(INDEX) * choices[i].stride
+        offset += checked(chosen, choices[i].extent, inside).to(INDEX) * choices[i].stride
     if UNMASKED:
         offset = tl.where(inside, offset, 0)
     MOVE(indexed + offset, plain, strides[0], coordinates, inside)
+
+
+def check_types(
+    function: Any, plain: torch.Tensor, indexed: torch.Tensor, indices: Sequence[torch.Tensor]
+) -> None:
+    if plain.dtype != indexed.dtype:
+        raise TypeError(f"the values are {plain.dtype}, and the indexed tensor is {indexed.dtype}")
+    if any([each.dtype not in (torch.int32, torch.int64) for each in indices]):
+        raise TypeError("indices must be int32 or int64")
+    if function in (add, multiply) and plain.itemsize < (2 if plain.is_floating_point() else 4):
+        raise NotImplementedError(f"there are no atomics for {plain.dtype}")
+    triton_type(plain.dtype)
 
 
 def move(
@@ -85,13 +104,7 @@ def move(
     wraps: bool,
 ) -> None:
     """`strides` are the indexed tensor's along the plain one's axes. `wraps` allows negative indices."""
-    if plain.dtype != indexed.dtype:
-        raise TypeError(f"the values are {plain.dtype}, and the indexed tensor is {indexed.dtype}")
-    if any([each.chosen.dtype not in (torch.int32, torch.int64) for each in choices]):
-        raise TypeError("indices must be int32 or int64")
-    if function in (add, multiply) and plain.itemsize < (2 if plain.is_floating_point() else 4):
-        raise NotImplementedError(f"there are no atomics for {plain.dtype}")
-    triton_type(plain.dtype)
+    check_types(function, plain, indexed, [each.chosen for each in choices])
     if not plain.numel():
         return
     if not indexed.numel():
@@ -99,13 +112,17 @@ def move(
     layouts = [(plain.shape, plain.stride()), (plain.shape, tuple(strides))]
     layouts += [(each.chosen.shape, each.chosen.stride()) for each in choices]
     is_by_element = any([each.chosen.shape[-1:] > (1,) for each in choices])
-    walk = plan(plain.shape, tuple(layouts), 8 if is_by_element else plain.itemsize)
+    walk = plan(
+        plain.shape,
+        tuple(layouts),
+        (4 if plain.numel() >= MANY_ELEMENTS else 8) if is_by_element else plain.itemsize,
+    )
     reach = sum([n * stride for n, stride in zip(indexed.shape, indexed.stride(), strict=True)])
     move_kernel[(walk.programs,)](
         plain, indexed, tuple(choices), walk.strides, walk.extents,
         function, wraps, function is multiply,
         walk.rows, walk.columns, walk.index_type if index_type(reach) == tl.int32 else tl.int64,
-        debug=True, sanitize_overflow=False,
+        **ASSERTING,
     )  # fmt: skip
 
 

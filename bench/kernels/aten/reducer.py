@@ -8,9 +8,10 @@ import torch
 import triton
 import triton.language as tl
 
+from ..overlap import admit_next, await_previous, early_start
 from .elementwise import ARITHMETIC_TYPES, Number, decode_number, encode_number, triton_type
+from .slice_tiles import Purpose
 from .slices import (
-    Purpose,
     Slicing,
     contiguous_strides,
     element,
@@ -93,6 +94,8 @@ def reduce_kernel(
     PREPARE: tl.constexpr, COMBINE: tl.constexpr, FINISH: tl.constexpr, NEUTRAL: tl.constexpr,
     COMMON: tl.constexpr, COMPUTE: tl.constexpr, TILE: tl.constexpr,
 ):  # fmt: skip
+    admit_next()
+    await_previous()
     numbers = decode_numbers(numbers, COMPUTE)
     number, exists, split = own_slices(extents, TILE)
     totals = tl.full((number + positions(0, TILE)).shape, NEUTRAL, COMPUTE)
@@ -114,6 +117,8 @@ def argmax_kernel(
     LEAST: tl.constexpr, COMPUTE: tl.constexpr, TILE: tl.constexpr,
 ):  # fmt: skip
     """If `x` holds the splits' greatest values, `origins` holds their positions."""
+    admit_next()
+    await_previous()
     number, exists, split = own_slices(extents, TILE)
     best = tl.full((number + positions(0, TILE)).shape, LEAST, COMPUTE)
     best_tile = tl.zeros(best.shape, TILE.index_type) + split * extents.steps * TILE.parts
@@ -179,6 +184,7 @@ def reduce(
         tuple([encode_number(each, compute) for each in numbers]),
         reduction.prepare, reduction.combine, reduction.finish if splits == 1 else unchanged,
         reduction.neutral, triton_type(dtype), triton_type(compute), plan.tile, num_warps=plan.warps,
+        **early_start(out.device) if purpose == "unsplit" else {},
     )  # fmt: skip
     if splits == 1:
         return out
@@ -198,5 +204,6 @@ def find_greatest(
     argmax_kernel[(plan.programs,)](
         x, plan.strides[0], origins, found, values, plan.strides[1], plan.extents,
         extremes(x.dtype)[0], triton_type(computed_in(x.dtype)), plan.tile, num_warps=plan.warps,
+        **{} if origins is None else early_start(out.device),
     )  # fmt: skip
     return out if values is None else find_greatest(values, (0,), out, found)

@@ -11,11 +11,22 @@ import torch
 import triton
 import triton.language as tl
 
-from .elementwise import arithmetic_type, fill, triton_type
-from .slices import element, own_slices, positions, power_of_two, slices_of, wrapped
+from ..overlap import admit_next, await_previous, early_start
+from .elementwise import arithmetic_type, triton_type
+from .slice_tiles import power_of_two
+from .slices import element, own_slices, positions, slices_of, wrapped
 
+CLEARED_BLOCK = 1024
 # A word on the board has 32 bits of a total, and this bit once it is written.
 POSTED = tl.constexpr(1 << 32)
+
+
+@triton.jit
+def clear_kernel(board, words, BLOCK: tl.constexpr):
+    """The scan starts at once, and reads its input meanwhile."""
+    admit_next()
+    i = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(board + i, 0, mask=i < words)
 
 
 @triton.jit
@@ -45,6 +56,7 @@ def sum_before(board, total, number, exists, tile, extents, GROUP: tl.constexpr,
     """The board has a row for each tile and then one for each group, with a slot for each slice."""
     group, place = tile // GROUP, tile % GROUP
     other = tl.expand_dims(tl.arange(0, GROUP), 1 - AXIS)
+    await_previous()
     post(board, tile * extents.slices + number, total, exists)
     slots = (group * GROUP + other) * extents.slices + number
     before = await_sum(board, slots, exists & (other < place), total.dtype, AXIS)
@@ -86,12 +98,22 @@ def cumsum(self: torch.Tensor, dim: int, *, dtype: torch.dtype | None = None) ->
     if not self.numel():
         return out
     plan = slices_of((self, out), dims, "scan")
-    tiles, board = plan.extents.splits, None
+    tiles, board, options = plan.extents.splits, None, {}
     group = max(power_of_two(math.isqrt(tiles - 1) + 1), min(power_of_two(tiles), 512 // plan.tile.slices))
     if tiles > 1:
         words = (tiles + group) * plan.extents.slices * compute.primitive_bitwidth // 32
-        board = fill(self.new_empty(words, dtype=torch.int64), 0)
+        board, options = self.new_empty(words, dtype=torch.int64), early_start(self.device)
+        clear_kernel[(triton.cdiv(words, CLEARED_BLOCK),)](board, words, CLEARED_BLOCK)
     cumsum_kernel[(plan.programs,)](
-        self, out, board, plan.strides, plan.extents, compute, group, plan.tile, num_warps=plan.warps
+        self,
+        out,
+        board,
+        plan.strides,
+        plan.extents,
+        compute,
+        group,
+        plan.tile,
+        num_warps=plan.warps,
+        **options,
     )
     return out

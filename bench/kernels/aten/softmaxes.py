@@ -4,9 +4,11 @@ import torch
 import triton
 import triton.language as tl
 
+from ..overlap import admit_next, await_previous, early_start
 from .elementwise import arithmetic_type, triton_type
 from .reducer import computed_in
-from .slices import element, own_slices, positions, power_of_two, slices_of, wrapped
+from .slice_tiles import power_of_two
+from .slices import element, own_slices, positions, slices_of, wrapped
 
 MINUS_INFINITY = tl.constexpr(-float("inf"))
 
@@ -42,6 +44,8 @@ def long_kernel(
     COMPUTE: tl.constexpr, TILE: tl.constexpr,
 ):  # fmt: skip
     """Where programs share a slice, one launch measures their parts and the next writes the result."""
+    admit_next()
+    await_previous()
     number, exists, split = own_slices(extents, TILE)
     first = split * extents.steps
     if MEASURES:
@@ -90,5 +94,6 @@ def softmax_as(x: torch.Tensor, dim: int, dtype: torch.dtype) -> torch.Tensor:
         long_kernel[grid](
             x, out, partials, plan.strides, extents,
             measures, writes, power_of_two(extents.splits), compute, plan.tile, num_warps=plan.warps,
+            **{} if measures else early_start(x.device),
         )  # fmt: skip
     return out

@@ -11,14 +11,17 @@ import torch
 import triton
 import triton.language as tl
 
+from ..overlap import admit_next, await_previous, early_start
 from .elementwise import triton_type
-from .slices import element, power_of_two, slices_of, wrapped
+from .slice_tiles import power_of_two
+from .slices import element, slices_of, wrapped
 
 LONGEST_TILE = 4096
-MERGED_TILE = 2048
-MERGE_WARPS = 4
-THREAD_ELEMENTS = 16
 MANY_ELEMENTS = 1 << 18
+# A tile's length and a thread's share of it, by the bytes of an item. Few elements get small tiles.
+FIRST_TILES = {4: (4096, 32), 8: (2048, 16)}
+MERGED_TILES = {4: (2048, 32), 8: (1024, 16)}
+SMALL_FIRST_TILE, SMALL_MERGED_TILE = (1024, 4), (512, 4)
 PROBES = tl.constexpr(32)
 
 
@@ -119,6 +122,7 @@ def tile_kernel(
     tensors, runs, strides, extents,
     DESCENDING: tl.constexpr, ROWS: tl.constexpr, BITS: tl.constexpr, OWN: tl.constexpr, INDEX: tl.constexpr,
 ):  # fmt: skip
+    admit_next()
     x, _, _, order = tensors
     ITEM: tl.constexpr = tl.int32 if x.dtype.element_ty.primitive_bitwidth <= 16 else tl.int64
     tiles = tl.cdiv(extents.length, 1 << BITS)
@@ -169,6 +173,8 @@ def merge_kernel(
     INDEX: tl.constexpr,
 ):
     """A program makes one tile of the merge of two runs. The last pass has no `merged`."""
+    admit_next()
+    await_previous()
     tiles = tl.cdiv(extents.length, 1 << BITS)
     program = tl.program_id(0).to(INDEX)
     row, first = program // tiles, program % tiles << BITS
@@ -204,25 +210,26 @@ def sort_by_word(tensors: tuple[Any, ...], dim: int, descending: bool) -> None:
     x, values = tensors[:2]
     plan = slices_of((x, values), (dim,), "unsplit")
     count, length, index = plan.extents.slices, plan.extents.length, plan.tile.index_type
-    extents = plan.extents._replace(steps=1)
-    run = max(2, min(power_of_two(length), LONGEST_TILE))
-    own = min(run, THREAD_ELEMENTS if count * length >= MANY_ELEMENTS else max(2, run // 512))
+    extents, is_small = plan.extents._replace(steps=1), count * length < MANY_ELEMENTS
+    run, own = SMALL_FIRST_TILE if is_small else FIRST_TILES[4 if x.itemsize <= 2 else 8]
+    runs = None
+    if length <= LONGEST_TILE:
+        run = max(2, power_of_two(length))
+        own = min(run, max(2, run // 512) if is_small else own)
+    else:
+        is_narrow = x.itemsize <= 2 and length <= 1 << 16
+        runs = x.new_empty((count, length), dtype=torch.int32 if is_narrow else torch.int64)
     rows = max(1, 32 * own // run)
-    is_narrow = x.itemsize <= 2 and length <= 1 << 16
-    runs = (
-        x.new_empty((count, length), dtype=torch.int32 if is_narrow else torch.int64)
-        if run < length
-        else None
-    )
     tile_kernel[(triton.cdiv(count, rows) * triton.cdiv(length, run),)](
         tensors, runs, plan.strides, extents, descending, rows, run.bit_length() - 1, own - 1, index,
         num_warps=rows * run // (32 * own),
     )  # fmt: skip
-    while run < length:
+    while runs is not None:
+        tile, own = SMALL_MERGED_TILE if is_small else MERGED_TILES[runs.itemsize]
         merged = torch.empty_like(runs) if 2 * run < length else None
-        merge_kernel[(count * triton.cdiv(length, MERGED_TILE),)](
-            tensors, runs, merged, plan.strides, extents, run, descending, MERGED_TILE.bit_length() - 1,
-            index, num_warps=MERGE_WARPS,
+        merge_kernel[(count * triton.cdiv(length, tile),)](
+            tensors, runs, merged, plan.strides, extents, run, descending, tile.bit_length() - 1, index,
+            num_warps=tile // (32 * own), **early_start(x.device),
         )  # fmt: skip
         runs, run = merged, 2 * run
 
