@@ -127,6 +127,10 @@ class Placement:
         return None
 
 
+def is_same_view(a: torch.Tensor, b: torch.Tensor) -> bool:
+    return a is b or bool(a.is_set_to(b) and a.dtype == b.dtype)
+
+
 def outputs_of(call: Call, result: Any) -> Outputs:
     """A result that is a written argument is given as that argument's name."""
     written = tensors(call.written())
@@ -134,7 +138,9 @@ def outputs_of(call: Call, result: Any) -> Outputs:
     values: dict[str, Any] = {}
     for name, value in leaves("result", result):
         if isinstance(value, torch.Tensor):
-            values[name] = next((each for each, tensor in written.items() if value is tensor), value)
+            values[name] = next(
+                (each for each, tensor in written.items() if is_same_view(value, tensor)), value
+            )
         else:
             values[name] = value if isinstance(value, numbers.Real) else f"a {type(value).__name__}"
     values |= written

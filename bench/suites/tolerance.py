@@ -202,6 +202,20 @@ class Random(Tolerance):
         yield from self.tests(expected.call, got.values)
 
 
+def independence(what: str, centred: torch.Tensor, resolution: float) -> Iterator[Finding]:
+    """Finds numbers that repeat, as when programs draw the same: at any short distance, or a power of two."""
+    count, head = centred.numel(), centred[:SAMPLE].cpu()
+    near = torch.fft.irfft(torch.fft.rfft(head, 2 * head.numel()).abs().square())[1 : head.numel()]
+    lags = {1 << bit for bit in range(count.bit_length() - 1)}
+    if near.numel():
+        lags.add(1 + int((near.abs() / torch.arange(near.numel(), 0, -1).sqrt()).argmax()))
+    for lag in sorted(lags):
+        mean = abs(float((centred[lag:] * centred[:-lag]).mean()))
+        # Azuma's inequality, over all the distances that were searched.
+        bound = math.sqrt(math.log(2 * count / FALSE_ALARM) / (8 * (count - lag))) + resolution**2
+        yield Finding(mean / bound, f"{what} is correlated at a distance of {lag} elements")
+
+
 def uniformity(what: str, samples: torch.Tensor, resolution: float = 0) -> Iterator[Finding]:
     """Whether samples are uniform on [0, 1] and independent. Rounding may move each by `resolution`."""
     flat = samples.reshape(-1).double()
@@ -215,10 +229,4 @@ def uniformity(what: str, samples: torch.Tensor, resolution: float = 0) -> Itera
     yield Finding(
         distance / bound, f"{what} is {distance:.3g} from its distribution, where {bound:.3g} is allowed"
     )
-    # Numbers that repeat, as when every program draws the same, show at a power of two or a row's length.
-    centred = flat - 0.5
-    lags = {1 << bit for bit in range(count.bit_length() - 1)} | set(samples.shape[-1:]) - {count}
-    for lag in sorted(lags):
-        mean = abs(float((centred[lag:] * centred[:-lag]).mean()))
-        bound = math.sqrt(math.log(2 / FALSE_ALARM) / (8 * (count - lag))) + resolution**2
-        yield Finding(mean / bound, f"{what} is correlated at a distance of {lag} elements")
+    yield from independence(what, flat - 0.5, resolution)
