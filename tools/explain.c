@@ -139,7 +139,7 @@ static const struct argp_option options[] = {
      0},
     {"general", KEY_GENERAL, NULL, 0, "Explain the variant that relies on no guard, which `compile' gives",
      0},
-    {.doc = "The example launch, whose accesses are counted:", .group = 1},
+    {.doc = "The example launch, whose accesses are counted:", .group = 4},
     {"example", 'e', "PARAM=N", 0, "An integer argument. Default: 1024, or the longest tl.arange", 0},
     {"grid", 'g', "X[,Y[,Z]]", 0, "Default: just large enough to have the program", 0},
     {"program", KEY_PROGRAM, "X[,Y[,Z]]", 0, "The one that is followed. Default: 0", 0},

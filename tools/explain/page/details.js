@@ -83,7 +83,8 @@ function setDetails(heading, cards) {
 }
 
 function showPlace(place, text, wantedValue) {
-    const findings = (findingsAt.get(place) ?? []).toSorted((x, y) => (x.runs === 0) - (y.runs === 0));
+    const urgency = (finding) => (excess(finding) > 1) - (finding.runs === 0);
+    const findings = (findingsAt.get(place) ?? []).toSorted((x, y) => urgency(y) - urgency(x));
     const cards = findings.flatMap(findingCards).filter(Boolean);
     if (valuesAt.has(place)) cards.splice(wantedValue ? 0 : 1, 0, valuesCard(valuesAt.get(place), wantedValue));
     if (!cards.length) cards.push(element("p", { class: "faint" }, "This line has no access, and no block of its own in the layout IR."));

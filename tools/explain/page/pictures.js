@@ -85,7 +85,7 @@ function roundsOf(type, step, count) {
 }
 
 function stepPicture(type, step, number) {
-    const count = Math.min(step.count, step.over === "lanes" ? 64 : 8);
+    const count = Math.min(step.count, step.over !== "lanes" ? 8 : type === "scan" ? 16 : 64);
     const rounds = roundsOf(type, step, count);
     const pitch = clamp(Math.floor(192 / count), 4, 12);
     const [width, height] = [count * pitch, 72];
