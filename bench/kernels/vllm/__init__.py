@@ -1,0 +1,1 @@
+"""Triton solutions for the vLLM suite."""
