@@ -1,4 +1,4 @@
-"""A vLLM operator's entry. Its baseline is vLLM's own function if vLLM is installed, or else the reference."""
+"""A vLLM operator's entry. Its baseline is vLLM's own function if that is installed, or else the reference."""
 
 import importlib
 import importlib.util
