@@ -16,7 +16,7 @@ ROUNDINGS = {torch.float64: 64, torch.float32: 64, torch.float16: 1, torch.bfloa
 ROUNDINGS_OF_A_SUM = 4
 BASELINE_FACTOR, MOST_BASELINE_ERROR = 2, 16
 CHUNK = 1 << 23
-SAMPLE = 1 << 16
+SAMPLE, SEARCHED = 1 << 16, 1 << 18
 FALSE_ALARM = 1e-9
 
 
@@ -204,7 +204,7 @@ class Random(Tolerance):
 
 def independence(what: str, centred: torch.Tensor, resolution: float) -> Iterator[Finding]:
     """Finds numbers that repeat, as when programs draw the same: at any short distance, or a power of two."""
-    count, head = centred.numel(), centred[:SAMPLE].cpu()
+    count, head = centred.numel(), centred[:SEARCHED].cpu()
     near = torch.fft.irfft(torch.fft.rfft(head, 2 * head.numel()).abs().square())[1 : head.numel()]
     lags = {1 << bit for bit in range(count.bit_length() - 1)}
     if near.numel():
