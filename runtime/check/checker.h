@@ -69,7 +69,7 @@ typedef struct Checker {
     Order order;
 
     uint64_t version;   /* counts changes to memory */
-    uint64_t idle_work; /* since memory changed, more of it was read, or a program ended */
+    uint64_t idle_work; /* since a store changed memory, more of it was touched, or a program ended */
     bool has_looped;    /* a `while` loop went round, in this round of the scheduler */
     void *scratch;
     size_t scratch_bytes;

@@ -143,9 +143,9 @@ bool shadow_touch(Visit *visit, Element pointer, uint64_t old_bits, const uint64
         page->bytes = arena_alloc(&checker->arena, PAGE_BYTES);
     if (bits)
         memcpy(page->bytes + start, bits, bytes);
-    if (differs) {
-        checker->version++;
+    checker->version += differs;
+    /* A spin may count its tries with an atomic, so that is no progress. */
+    if (differs && visit->access->touch == TOUCH_WRITE)
         checker->idle_work = 0;
-    }
     return true;
 }

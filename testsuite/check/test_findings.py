@@ -29,7 +29,8 @@ def cases():
 @pytest.mark.parametrize(("words", "markers"), list(cases()))
 def test_reports_what_is_marked(tcc, words, markers):
     fails = any(kind == "error" for _, kind, _ in markers)
-    messages = tcc("run", "--check", "--device", "sim", *words, status=int(fails)).stderr
+    done = tcc("run", "--check", "--device", "sim", *words, status=int(fails))
+    messages = done.stdout + done.stderr
     found = re.findall(r"^.*\.tk:(\d+):\d+: (\w+): (.*)\n.+\n *\^$", messages, re.M)
     reported = {(int(line), kind): text for line, kind, text in found}
     assert set(reported) == {(line, kind) for line, kind, _ in markers if kind != "says"}, messages

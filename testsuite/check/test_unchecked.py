@@ -20,14 +20,15 @@ POINTERS = {
     "huge_offset": "x + (n.to(tl.int64) << 36)",
     "just_before": "x - n",
 }
+ASSEMBLY = 'tl.inline_asm_elementwise("{}", "=r,l", [p], tl.int32, False, 1)'
 STATEMENTS = {
     "load": "tl.store(x + i, tl.load(p + i, mask=i < 16 * n))",
     "store": "tl.store(p + i, i)",
     "atomic": "tl.atomic_add(p + i, 1)",
     "swap": "tl.atomic_cas(p, 0, 1)",
     "descriptor": "tl.make_tensor_descriptor(p, (n, 16), (16, 1), (16, 16)).store((0, 0), i.reshape(16, 16))",
-    "ptx_store": 'tl.inline_asm_elementwise("st.global.u32 [$1], 1; mov.u32 $0, 0;", "=r,l", [p], tl.int32, False, 1)',
-    "ptx_generic": 'tl.inline_asm_elementwise("atom.add.u32 $0, [$1], 1;", "=r,l", [p], tl.int32, False, 1)',
+    "ptx_store": ASSEMBLY.format("st.global.u32 [$1], 1; mov.u32 $0, 0;"),
+    "ptx_generic": ASSEMBLY.format("atom.add.u32 $0, [$1], 1;"),
 }
 
 
