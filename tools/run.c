@@ -5,11 +5,14 @@
 
 #include <string.h>
 
+#define SAME_PREFIX "same:"
+
 typedef struct Buffer {
     const char *name;
     Array host;
     void *memory;
-    void *original; /* for timing: the contents before the first launch */
+    void *original;   /* for timing: the contents before the first launch */
+    bool is_borrowed; /* from the parameter that it is the same as */
 } Buffer;
 
 /* One --save, or with no path, one --print. */
@@ -84,14 +87,40 @@ static tcc_status *pass_buffer(Run *run, int index, const char *text) {
     return tcc_source_pass_buffer(request->source, index, buffer->host.type->name, buffer->memory);
 }
 
+static Buffer *find_buffer(const Run *run, const char *name) {
+    VEC_EACH(buffer, &run->buffers)
+        if (strcmp(buffer->name, name) == 0)
+            return buffer;
+    return NULL;
+}
+
+static tcc_status *pass_same_buffer(Run *run, int index, const char *other_name) {
+    Request *request = &run->request;
+    const char *name = tcc_source_parameters(request->source).items[index].name;
+    const Buffer *other = find_buffer(run, other_name);
+    if (!other)
+        return tcc_status_create(TCC_INVALID_ARGUMENT,
+                                 "%s=" SAME_PREFIX "%s needs an array for '%s' earlier on the command line",
+                                 name, other_name, other_name);
+    VEC_PUSH(request->arena, &run->buffers,
+             {name, other->host, other->memory, other->original, .is_borrowed = true});
+    return tcc_source_pass_buffer(request->source, index, other->host.type->name, other->memory);
+}
+
+static tcc_status *pass_argument(Run *run, int index, const char *text) {
+    if (strncmp(text, SAME_PREFIX, strlen(SAME_PREFIX)) == 0)
+        return pass_same_buffer(run, index, text + strlen(SAME_PREFIX));
+    return array_text_names_array(text) ? pass_buffer(run, index, text)
+                                        : tcc_source_pass_literal(run->request.source, index, text);
+}
+
 static tcc_status *pass_arguments(Run *run) {
     tcc_source *source = run->request.source;
     VEC_EACH(assignment, &run->request.assignments) {
         int index;
         const char *text;
         TCC_TRY(tcc_source_find(source, *assignment, &index, &text));
-        TCC_TRY(array_text_names_array(text) ? pass_buffer(run, index, text)
-                                             : tcc_source_pass_literal(source, index, text));
+        TCC_TRY(pass_argument(run, index, text));
     }
     TCC_TRY(tcc_source_pass_defaults(source));
     run->arguments = tcc_source_launch_arguments(source, &run->argument_count);
@@ -100,9 +129,7 @@ static tcc_status *pass_arguments(Run *run) {
 
 static tcc_status *find_results(Run *run) {
     VEC_EACH(result, &run->results) {
-        VEC_EACH(buffer, &run->buffers)
-            if (strcmp(buffer->name, result->name) == 0)
-                result->buffer = buffer;
+        result->buffer = find_buffer(run, result->name);
         if (!result->buffer)
             return tcc_status_create(TCC_INVALID_ARGUMENT,
                                      "cannot %s '%s': no array was given for such a parameter",
@@ -225,7 +252,7 @@ static const struct argp parser = {
     .doc =
         "Compile a kernel for the given arguments, and launch it once.\v"
         "A VALUE is a Python literal or a dtype. For a pointer it is FILE.npy, FILE.npy:DTYPE to convert it, "
-        "or zeros|ones|randn|arange|empty:DTYPE:SHAPE, such as randn:fp16:512x64.\n\n"
+        "zeros|ones|randn|arange|empty:DTYPE:SHAPE, such as randn:fp16:512x64, or same:PARAM for an earlier parameter's array.\n\n"
         "Example:\n"
         "  tcc-kernel run examples/add.tk --grid 1 n=8 x=arange:fp32:8 \\\n"
         "      y=ones:fp32:8 out=zeros:fp32:8 --print out",
@@ -239,6 +266,8 @@ tcc_status *command_run(Arena *arena, int argc, char **argv) {
     argp_parse(&parser, argc, argv, 0, NULL, &run);
     tcc_status *status = run_kernel(&run);
     VEC_EACH(buffer, &run.buffers) {
+        if (buffer->is_borrowed)
+            continue;
         array_deinitialize(&buffer->host);
         tcc_device_free(run.device, buffer->memory);
         tcc_device_free(run.device, buffer->original);

@@ -85,8 +85,7 @@ void check_end_pass(Instance *instance, const Step *step) {
     checker->has_looped = true;
     checker->idle_work += PASS_WORK;
     if (checker->idle_work > idle_work_limit) {
-        check_fail((Spot){instance, step, -1},
-                   "deadlock: this loop goes on and on, and stores nothing new");
+        check_fail((Spot){instance, step, -1}, "deadlock: this loop goes on and on, and stores nothing new");
         checker->outcome = OUTCOME_DEADLOCK;
     }
 }

@@ -46,13 +46,13 @@ static int element_count(MlirValue value) {
     return (int)shape_elements(&shape);
 }
 
-static Slot bind(Translator *t, MlirValue value, Slot slot) {
+static Slot assign_slot(Translator *t, MlirValue value, Slot slot) {
     table_set(&t->slots, value.ptr, arena_copy(t->arena, &slot, sizeof slot));
     return slot;
 }
 
 static Slot define(Translator *t, MlirValue value) {
-    return bind(t, value, take_slot(t, t->captured ? ROUTINE_LANES : element_count(value)));
+    return assign_slot(t, value, take_slot(t, t->captured ? ROUTINE_LANES : element_count(value)));
 }
 
 static Slot slot_of(const Translator *t, MlirValue value) {
@@ -179,7 +179,7 @@ static Slot *define_results(Translator *t, MlirOperation op, MlirBlock block, in
     for (int i = 0; i < ir_result_count(op); i++) {
         slots[i] = define(t, ir_result(op, i));
         if (block.ptr)
-            bind(t, ir_argument(block, first + i), slots[i]);
+            assign_slot(t, ir_argument(block, first + i), slots[i]);
     }
     return slots;
 }

@@ -77,6 +77,7 @@ def test_help_has_examples_that_work(tcc, tmp_path, command):
         ([*RUN_ADD, "n=4", "--device", "sim", "--time"], "--time needs a GPU"),
         ([*RUN_ADD, "n=4", "--device", "cuda", "--check"], "only the simulator"),
         ([*RUN_ADD, "n=4", "--print", "n"], "cannot print 'n'"),
+        ([*RUN_ADD, "n=same:z"], "needs an array for 'z' earlier"),
         ([*RUN_ADD, "n=4", "--save", "out"], "PARAM=OUT.npy"),
         ([*RUN_ADD, "n=2.5"], "does not fit its type, i32"),
         ([*RUN_ADD, "n=2147483648"], "does not fit its type, i32"),
