@@ -2,10 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypeVar
 
 from kernel_writer import Value, Writer, along
 from numpy_blocks import BF16, FP8, FP16, FP32, FP64, INT8, INT32, STORABLE, DType, Shape
-from statements import any_statement, leave_early
+from statements import any_statement, leave_early, order, own_memory
+from windows import Window
+
+T = TypeVar("T")
 
 OPERAND_TYPES = [FP16, FP16, FP16, FP16, BF16, FP32, FP32, FP64, INT8, *FP8]
 
@@ -40,6 +44,16 @@ def choose_product(w: Writer, operand: DType) -> Product:
     n = w.choice([side for side in sides if side <= largest and side * m <= 128 * 128])
     k = w.choice([depth for depth in depths if depth * operand.bits >= 256 and depth <= largest])
     return Product(operand, result, options, m, n, k)
+
+
+def choose_large_product(w: Writer) -> Product:
+    """One that is worth the copy engine. Most of these sides leave padding in their tiles."""
+    operand = w.choice([FP16] * 11 + [INT8])
+    sides = [64, 64, 128, 128, 80, 96, 112, 144, 160, 176, 192, 192, 208]
+    m = w.choice(sides if w.chance(0.2) else [64, 128, 128, 192])
+    n = w.choice([side for side in sides if side * m <= 192 * 96])
+    k = w.choice([64, 64, 64, 48, 80, 96] if operand == FP16 else [128, 96, 64])
+    return Product(operand, *((FP32, "") if operand == FP16 else (INT32, f", out_dtype={INT32}")), m, n, k)
 
 
 def matrix(w: Writer, product: Product, shape: Shape) -> str:
@@ -95,11 +109,18 @@ class Side:
     indices: str
     size: int
     bound: str
+    start: str
+    extent: int
 
 
 def choose_side(w: Writer, extent: int, program: str, programs: int) -> Side:
     size = w.bound(extent * programs)
-    return Side(w.let("i", f"{program} * {extent} + tl.arange(0, {extent})"), size, w.number(size))
+    start = f"{program} * {extent}"
+    return Side(w.let("i", f"{start} + tl.arange(0, {extent})"), size, w.number(size), start, extent)
+
+
+def arranged(axis: int, along_walk: T, along_side: T) -> tuple[T, T]:
+    return (along_side, along_walk) if axis else (along_walk, along_side)
 
 
 class Tiles:
@@ -107,39 +128,58 @@ class Tiles:
 
     def __init__(self, w: Writer, product: Product, walk: Walk, axis: int, side: Side) -> None:
         self.product, self.transposed = product, w.chance(0.2)
-        axis ^= self.transposed
+        self.position, self.steps = walk.position, []
+        if w.chance(0.25):
+            self.position = w.let(
+                "c", f"pid * 0 + {w.choice(['0', '0', w.number(walk.tile), f'pid * {walk.tile}'])}"
+            )
+            self.steps.append(w.counter_step(self.position, walk.tile, w.number(2 * walk.tile)))
+        through = self.through_window if w.chance(0.4) else self.through_pointers
+        self.tile = through(w, product, walk, axis ^ self.transposed, side)
+
+    def through_window(self, w: Writer, product: Product, walk: Walk, axis: int, side: Side) -> str:
+        extents, block = arranged(axis, walk.length, side.size), arranged(axis, walk.tile, side.extent)
+        window = Window(w, w.buffer(product.stored), extents, block, w.choice([(1, 0), (1, 0), (0, 1)]))
+        window.open(f" + pid * {w.number(window.span)}" * w.chance(0.2))
+        start = side.start + w.choice([""] * 9 + [f" + {w.number(w.choice([-16, -1, 3, 16]))}"])
+        if window.descriptor or self.steps or w.chance(0.3):
+            return window.load(arranged(axis, self.position, start))
+        pointer = w.let("p", window.pointer(arranged(axis, "0", start)))
+        self.steps.append(f"{pointer} = tl.advance({pointer}, {arranged(axis, walk.tile, 0)})")
+        return window.load_through(pointer)
+
+    def through_pointers(self, w: Writer, product: Product, walk: Walk, axis: int, side: Side) -> str:
         outer, inner = side.indices, along(w.let("i", f"tl.arange(0, {walk.tile})"), axis, 2)
         masks = []
-        if w.chance(0.3):
+        if w.is_odd(0.3):
             outer = w.let("i", f"{outer} % {side.bound}")
         elif w.chance(0.6):
             masks.append(f"({along(outer, 1 - axis, 2)} < {side.bound})")
         if walk.masked and w.chance(0.9):
             forms = [
-                f"({inner} < {walk.size} - {walk.position})",
-                f"({walk.position} + {inner} < {walk.size})",
+                f"({inner} < {walk.size} - {self.position})",
+                f"({self.position} + {inner} < {walk.size})",
             ]
             masks.append(w.choice(forms))
-        if w.chance(0.08):
+        if w.is_odd(0.08):
             masks.append(w.axis_mask(w.choice([inner, along(outer, 1 - axis, 2)]), walk.tile))
-        self.masked = f", mask={' & '.join(masks)}, other={int(w.chance(0.1))}" if masks else ""
+        masked = f", mask={' & '.join(masks)}, other={int(w.is_odd(0.1))}" if masks else ""
 
         strides = (1, w.padded(max(1, walk.length))) if w.chance(0.5) else (w.padded(side.size), 1)
         inner_stride, outer_stride = map(w.number, strides)
         batch = f" + pid * {w.number(w.padded(walk.length * side.size))}" if w.chance(0.2) else ""
         start = f"{w.buffer(product.stored)}{batch} + {along(outer, 1 - axis, 2)} * {outer_stride}"
-        self.advance = None
-        if w.chance(0.6):
-            self.pointers = w.let("p", f"{start} + {inner} * {inner_stride}")
-            self.advance = f"{self.pointers} += {walk.tile} * {inner_stride}"
-        else:
-            self.pointers = f"{start} + ({walk.position} + {inner}) * {inner_stride}"
+        if self.steps or w.chance(0.4):
+            return f"tl.load({start} + ({self.position} + {inner}) * {inner_stride}{masked})"
+        pointers = w.let("p", f"{start} + {inner} * {inner_stride}")
+        self.steps.append(f"{pointers} += {walk.tile} * {inner_stride}")
+        return f"tl.load({pointers}{masked})"
 
     def load(self, w: Writer) -> str:
-        tile = w.let("t", f"tl.load({self.pointers}{self.masked})")
-        if self.advance:
-            w.line(self.advance)
-        if w.chance(0.1):
+        tile = w.let("t", self.tile)
+        for step in self.steps:
+            w.line(step)
+        if w.is_odd(0.1):
             tile = f"({tile} + 1)"
         return self.product.narrowed(f"tl.trans({tile})" if self.transposed else tile)
 
@@ -159,13 +199,22 @@ def store_tile(w: Writer, total: Value, rows: Side, columns: Side) -> None:
     """The programs' tiles make up one matrix."""
     i, j = along(rows.indices, 0, 2), along(columns.indices, 1, 2)
     dtype = FP16 if total.dtype == FP32 and w.chance(0.6) else total.dtype
+    buffer, result = w.buffer(dtype), f"{total}.to({dtype})"
+    if w.chance(0.35):
+        window = Window(w, buffer, (rows.size, columns.size), total.shape, w.choice([(1, 0)] * 4 + [(0, 1)]))
+        window.open().store((rows.start, columns.start), result)
+        return
     strides = (w.padded(columns.size), 1) if w.chance(0.8) else (1, w.padded(rows.size))
-    pointers = f"{w.buffer(dtype)} + {i} * {w.number(strides[0])} + {j} * {w.number(strides[1])}"
-    w.line(f"tl.store({pointers}, {total}.to({dtype}), mask=({i} < {rows.bound}) & ({j} < {columns.bound}))")
+    offsets = f"{i} * {w.number(strides[0])} + {j} * {w.number(strides[1])}"
+    mask = f"mask=({i} < {rows.bound}) & ({j} < {columns.bound})"
+    # In place. In so large a tile, the one thread that reads an element gives what replaces it.
+    if min(total.shape) >= 64 and w.chance(0.3):
+        result += f" + tl.load({w.alias(buffer)} + {offsets}, {mask}, other=0)"
+    w.line(f"tl.store({buffer} + {offsets}, {result}, {mask})")
 
 
-def matmul_loop(w: Writer) -> None:
-    product = choose_product(w, w.choice(OPERAND_TYPES))
+def matmul_loop(w: Writer, product: Product | None = None) -> None:
+    product = product or choose_product(w, w.choice(OPERAND_TYPES))
     walk, programs = choose_walk(w, product.k), math.prod(w.grid)
     if len(w.grid) == 2:
         places = [(f"tl.program_id({axis})", w.grid[axis]) for axis in range(2)]
@@ -189,16 +238,29 @@ def matmul_loop(w: Writer) -> None:
             w.visible.remove(total)
 
 
+def large_matmul_loop(w: Writer) -> None:
+    """The copy engine needs aligned rows."""
+    w.wants_copy_engine = True
+    usual, w.aligned = w.aligned, w.choice([1, 1, 1, 0.9])
+    matmul_loop(w, choose_large_product(w))
+    w.aligned = usual
+
+
 def dot_recurrence(w: Writer) -> None:
     """A product's operand is the one before's result, through memory."""
     rows, depth, counter = w.choice([16, 64, 128]), w.choice([16, 32, 64]), w.name("k")
     size = rows * depth
     offsets = f"tl.arange(0, {rows})[:, None] * {depth} + tl.arange(0, {depth})[None, :]"
-    tiles = w.let("p", f"{w.buffer(FP16)} + pid * {8 * size} + {offsets}")
+    base, other_base = own_memory(w, FP16, 8 * size)
+    tiles = w.let("p", f"{base} + {offsets}")
     factor = w.load(FP16, (depth, depth))
     with w.nested(f"for {counter} in range({w.number(w.randint(2, 5))}):"):
         product = w.define(f"tl.dot(tl.load({tiles} + {counter} * {size}), {factor})", FP32, (rows, depth))
-        w.line(f"tl.store({tiles} + ({counter} + {w.randrange(3)}) * {size}, {product.to(INT32).to(FP16)})")
+        target = tiles if base == other_base else f"{other_base} + {offsets}"
+        place = f"{target} + ({counter} + {w.randrange(3)}) * {size}"
+        order(w, base, other_base)
+        w.line(f"tl.store({place}, {product.to(INT32).to(FP16)})")
+        order(w, base, other_base)
 
 
 def attention_loop(w: Writer) -> None:
@@ -233,9 +295,14 @@ def repeated_dot(w: Writer) -> None:
     header = f"for {counter} in range({w.number(w.randint(1, 3))}):"
     with w.nested(header, counter) if w.chance(0.7) else w.nested("if pid != 1:"):
         known = len(w.visible)
-        w.choice([single_dot, matmul_loop])(w)
+        w.choice([single_dot, matmul_loop, large_matmul_loop])(w)
         for value in w.visible[known:][-1:]:
             w.store(value)
 
 
-DOTS = [*[single_dot] * 5, *[matmul_loop] * 7, *[attention_loop, repeated_dot] * 2, dot_recurrence]
+DOTS = [
+    *[single_dot] * 5,
+    *[matmul_loop, large_matmul_loop] * 7,
+    *[attention_loop, repeated_dot] * 2,
+    dot_recurrence,
+]

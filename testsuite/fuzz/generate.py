@@ -63,7 +63,7 @@ def generate(seed: int) -> Trial:
     generator = Generator(seed)
     w = generator.writer
     generator.add(program_number)
-    has_dots = w.chance(0.4)
+    has_dots = w.chance(0.5)
     generator.add(w.choice(DOTS) if has_dots else load)
     for _ in range(w.choice([0, 0, 1, 2, 3]) if has_dots else w.randint(2, 8)):
         generator.add(w.choice(DOTS) if has_dots and w.chance(0.15) else any_statement)
@@ -79,4 +79,6 @@ def generate(seed: int) -> Trial:
     kernel = f"@triton.jit\ndef kernel({', '.join(name for name in w.parameters if name in words)}):\n{body}"
     source = "\n\n\n".join([*helpers, kernel])
     warps, stages = w.choice([1, 2, 4, 4, 8]), w.randint(1, 4)
+    if w.wants_copy_engine and w.chance(0.9):
+        warps, stages = w.choice([4, 4, 8]), w.randint(2, 4)
     return Trial(source, w.scalars, w.grid, warps, stages, w.chance(0.3), w.is_portable)

@@ -66,15 +66,20 @@ class Writer(random.Random):
         self.counters: list[str] = []  # of the enclosing loops
         self.depth = 0
         self.names = 0
-        self.grid = self.choice([(1,), (1,), (2,), (3,), (2, 2), (2, 3)])
+        self.grid = self.choice([(1,), (1,), (2,), (3,), (2, 2), (2, 3), (2, 3), (4, 2)])
         # Statements meet more often if they share a few extents. Half of the kernels have only Triton's.
         self.any_extent = self.chance(0.5)
         self.extents = self.choices(POWERS_OF_TWO + OTHER_EXTENTS * self.any_extent, k=4)
         self.aligned = self.choice([0.1, 0.6, 1])
+        self.wants_copy_engine = False
         self.is_portable = self.chance(0.5)
 
     def chance(self, probability: float) -> bool:
         return self.random() < probability
+
+    def is_odd(self, probability: float) -> bool:
+        """A chance of something that rules the copy engine out. Together, they would nearly always do so."""
+        return self.chance(probability / 4 if self.wants_copy_engine else probability)
 
     def name(self, stem: str) -> str:
         self.names += 1
@@ -110,6 +115,25 @@ class Writer(random.Random):
     def buffer(self, dtype: DType) -> str:
         self.parameters.append(f"{self.name('x')}_{dtype.name}")
         return self.parameters[-1]
+
+    def alias(self, buffer: str) -> str:
+        """Another argument for the same buffer. Only a barrier orders accesses through the two."""
+        self.parameters.append(f"{self.name('again')}_{buffer}")
+        return self.parameters[-1]
+
+    def counter_step(self, counter: str, step: int, limit: str | int) -> str:
+        """The end of a pass, for a counter that a loop carries. It stays at zero or above."""
+        size = self.number(step)
+        if not self.is_odd(0.5):
+            return f"{counter} += {size}" + " * (1 + pid % 2)" * self.chance(0.3)
+        return self.choice(
+            [
+                f"{counter} = ({counter} + {size}) % {limit}",
+                f"{counter} = tl.where({counter} + {size} < {limit}, {counter} + {size}, 0)",
+                f"{counter} += {counter} // 2 // {size} * {size} + {size}",
+                f"{counter} ^= {size}",
+            ]
+        )
 
     def number(self, value: int) -> str:
         """A literal, or a parameter that has the value."""

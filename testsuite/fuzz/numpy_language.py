@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import numpy_memory as memory
+import numpy_windows as windows
 from numpy_blocks import (
     BF16,
     BOOL,
@@ -179,8 +180,12 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "split": lambda x: (x[..., 0], x[..., 1]),
     "gather": gather,
     "dot": dot,
-    "load": memory.load,
-    "store": memory.store,
+    "load": windows.load,
+    "store": windows.store,
+    "make_block_ptr": windows.make_block_ptr,
+    "advance": windows.advance,
+    "make_tensor_descriptor": windows.make_tensor_descriptor,
+    "debug_barrier": lambda: None,
     "atomic_add": partial(memory.atomic, np.add),
     "atomic_min": partial(memory.atomic, np.minimum),
     "atomic_max": partial(memory.atomic, np.maximum),

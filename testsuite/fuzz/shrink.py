@@ -59,6 +59,8 @@ def statement_edits(trial: Trial) -> Iterator[Trial]:
             effects[: len(effects) // 2],
             *([one] for one in reversed(whole)),
         ]
+        # Without its barrier, a kernel whose arguments alias would fail for a new reason.
+        runs = [[each for each in run if ast.unparse(each) != "tl.debug_barrier()"] for run in runs]
         edits = [[statement for statement in whole if statement not in run] for run in runs if run]
         for at, statement in enumerate(whole):
             if isinstance(statement, ast.If | ast.While | ast.For):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from kernel_writer import COMMON_TYPES, MOST_ELEMENTS, NUMBERS, Value, Writer
 from numpy_blocks import BF16, BOOL, FLOATS, FP32, INT32, INTEGERS, STORABLE, DType, Shape
+from windows import any_offsets, any_window
 
 COMBINERS = """
 @triton.jit
@@ -98,7 +99,7 @@ def broadcast(w: Writer) -> None:
     x = w.block()
     if len(x.shape) < 3:
         axis = w.randint(0, len(x.shape))
-        extent = w.choice([n for n in [*w.extents, 1] if n * math.prod(x.shape) <= 4 * MOST_ELEMENTS])
+        extent = w.choice([n for n in w.extents if n * math.prod(x.shape) <= 4 * MOST_ELEMENTS] + [1])
         shape = (*x.shape[:axis], extent, *x.shape[axis:])
         keep(w, combination(w, w.value(x.dtype, shape)))
 
@@ -217,14 +218,44 @@ def store(w: Writer) -> None:
     w.store(w.recent(w.visible))
 
 
+def window_load(w: Writer) -> None:
+    dtype, shape = w.choice(INTEGERS + FLOATS), w.shape()
+    window = any_window(w, w.buffer(dtype), shape).open(w.choice(["", f" + pid * {w.number(16)}"]))
+    w.define(window.load(any_offsets(w, shape)), dtype, shape)
+
+
+def window_store(w: Writer) -> None:
+    x = w.block(INTEGERS + FLOATS)
+    window = any_window(w, w.buffer(x.dtype), x.shape)
+    window.open(f" + pid * {w.number(window.span)}")
+    adds = x.dtype.bits >= 32 and w.chance(0.2)
+    window.store(any_offsets(w, x.shape), x, "atomic_add" if adds else "store")
+    if w.chance(0.3):
+        w.define(window.load(any_offsets(w, x.shape)), x.dtype, x.shape)
+
+
+def own_memory(w: Writer, dtype: DType, span: int) -> tuple[str, str]:
+    """A program's part of a buffer, twice: through one argument, or through two."""
+    buffer = w.buffer(dtype)
+    base = w.let("p", f"{buffer} + pid * {span}")
+    return base, w.let("p", f"{w.alias(buffer)} + pid * {span}") if w.chance(0.4) else base
+
+
+def order(w: Writer, base: str, other_base: str) -> None:
+    if base != other_base:
+        w.line("tl.debug_barrier()")
+
+
 def store_then_load(w: Writer) -> None:
     """Other threads read what one has written, and then overwrite it."""
     x = w.block(STORABLE)
     access = w.access(x.shape, distinct=True)
-    base = w.let("p", f"{w.buffer(x.dtype)} + pid * {w.padded(4 * access.span)}")
+    base, other_base = own_memory(w, x.dtype, w.padded(4 * access.span))
     w.line(f"tl.store({base} + {access.offsets}, {x}{access.masked})")
-    again = w.load(x.dtype, tuple(w.sample(x.shape, len(x.shape))), base)
+    order(w, base, other_base)
+    again = w.load(x.dtype, tuple(w.sample(x.shape, len(x.shape))), other_base)
     if w.chance(0.5):
+        order(w, base, other_base)
         access = w.access(again.shape, distinct=True)
         w.line(f"tl.store({base} + {access.offsets}, {combination(w, again)}{access.masked})")
 
@@ -304,6 +335,16 @@ def while_loop(w: Writer) -> None:
         update(w, carried)
 
 
+def counter_loop(w: Writer) -> None:
+    """Addresses come from a counter that the loop carries, and not from its own variable."""
+    carried, counter = carried_values(w), w.let("c", f"pid * {w.randrange(2)}")
+    with w.nested(loop_header(w, w.name("k")), counter):
+        w.choice([load, window_load])(w)
+        update(w, carried)
+        leave_early(w)
+        w.line(w.counter_step(counter, w.choice([1, 2, 16]), w.number(w.choice([3, 32]))))
+
+
 def pointer_loop(w: Writer) -> None:
     """Walks one block of pointers through an input, and perhaps another through an output."""
     total = keep(w, w.block([dtype for dtype in NUMBERS if dtype != BF16]))
@@ -325,21 +366,26 @@ def recurrence(w: Writer) -> None:
     dtype, shape, counter = w.choice(INTEGERS), w.shape(), w.name("k")
     source, target = w.access(shape, distinct=True), w.access(shape, distinct=True)
     span = max(source.span, target.span)
-    base = w.let("p", f"{w.buffer(dtype)} + pid * {14 * span}")
+    base, other_base = own_memory(w, dtype, 14 * span)
     with w.nested(loop_header(w, counter)):
         text = f"tl.load({base} + {counter} * {span} + {source.offsets}{w.masked_load(source)})"
         x = combination(w, w.define(text, dtype, shape))
         place = f"({counter} + {w.randrange(3)}) * {span}"
-        w.line(f"tl.store({base} + {place} + {target.offsets}, {x}{target.masked})")
+        order(w, base, other_base)
+        w.line(f"tl.store({other_base} + {place} + {target.offsets}, {x}{target.masked})")
+        order(w, base, other_base)
 
 
 Statement = Callable[[Writer], None]
 SIMPLE: dict[Statement, int] = {
     **{load: 3, elementwise: 8, compare: 1, broadcast: 3, reduction: 5, custom_reduction: 2, scan: 3},
     **{reshape: 2, permute: 2, join: 1, split: 1, gather: 1, subscript: 1, reorder: 1, histogram: 1},
-    **{indirect_load: 1, store: 1, store_then_load: 2, atomic: 2},
+    **{indirect_load: 1, store: 1, store_then_load: 2, atomic: 2, window_load: 2, window_store: 2},
 }
-COMPOUND: dict[Statement, int] = {branch: 2, for_loop: 3, while_loop: 1, pointer_loop: 2, recurrence: 1}
+COMPOUND: dict[Statement, int] = {
+    **{branch: 2, for_loop: 3, while_loop: 1},
+    **{counter_loop: 2, pointer_loop: 2, recurrence: 1},
+}
 
 
 def any_statement(w: Writer) -> None:

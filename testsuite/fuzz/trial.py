@@ -24,6 +24,11 @@ MOST_LINES_RUN = 10000
 TIMEOUT_SECONDS = 120
 
 
+def buffer_name(parameter: str) -> str:
+    """`again7_x3_int32` is another argument for the buffer `x3_int32`."""
+    return re.sub(r"^again\d+_", "", parameter)
+
+
 class Launch:
     """The buffers of an evaluation, and what each program sees. Parameters not in `scalars` are pointers."""
 
@@ -35,6 +40,7 @@ class Launch:
     def argument(self, name: str, program: int) -> Block | Pointer:
         if name in self.scalars:
             return Block(self.scalars[name], INT32)
+        name = buffer_name(name)
         if name not in self.buffers:
             self.buffers[name] = Buffer(name)
         return Pointer(self.buffers[name], program, np.zeros((), np.int64))
@@ -103,11 +109,17 @@ class Runner:
         yield from ("--num-warps", str(trial.num_warps), "--num-stages", str(trial.num_stages))
         if self.device.startswith("sim") and trial.is_portable:
             yield "--check"
+        holders: dict[str, str] = {}
         for name in trial.parameters():
-            yield f"{name}={name}.npy" if name in buffers else f"{name}={trial.scalars[name]}"
+            if name in trial.scalars:
+                yield f"{name}={trial.scalars[name]}"
+            elif (holder := holders.setdefault(buffer_name(name), name)) != name:
+                yield f"{name}=same:{holder}"
+            else:
+                yield f"{name}={buffer_name(name)}.npy"
         for name, buffer in buffers.items():
             if buffer.is_written:
-                yield from ("--save", f"{name}={name}.got.npy")
+                yield from ("--save", f"{holders[name]}={name}.got.npy")
 
     def run_in(self, trial: Trial, folder: Path) -> Fault | None:
         """Leaves the kernel, headed by its command line, with its inputs and the expected outputs."""
