@@ -155,20 +155,11 @@ static void give_name(Namer *namer, MlirValue value) {
                                                       : arena_printf(arena, "%%%d", namer->numbers++));
 }
 
-static void name_op(Namer *namer, MlirOperation op) {
-    for (int i = 0; i < ir_result_count(op); i++)
-        give_name(namer, ir_result(op, i));
-    for (int region = 0; region < ir_region_count(op); region++) {
-        for (int i = 0; i < ir_argument_count(ir_body(op, region)); i++)
-            give_name(namer, ir_argument(ir_body(op, region), i));
-        IR_EACH_OP(inner, ir_body(op, region))
-            name_op(namer, inner);
-    }
-}
-
 ValueNames ir_value_names(Ir *ir) {
     Namer namer = {.names.arena = ir->arena, .uses.arena = ir->arena};
-    name_op(&namer, ir->kernel);
+    ValueList values = ir_collect_values(ir);
+    VEC_EACH(value, &values)
+        give_name(&namer, *value);
     return (ValueNames){namer.names};
 }
 

@@ -30,6 +30,23 @@ static bool contains(MlirOperation root, Opcode opcode, unsigned traits) {
     return false;
 }
 
+static void collect_values(Arena *arena, MlirOperation op, ValueList *values) {
+    for (int i = 0; i < ir_result_count(op); i++)
+        VEC_PUSH(arena, values, ir_result(op, i));
+    for (int region = 0; region < ir_region_count(op); region++) {
+        for (int i = 0; i < ir_argument_count(ir_body(op, region)); i++)
+            VEC_PUSH(arena, values, ir_argument(ir_body(op, region), i));
+        IR_EACH_OP(inner, ir_body(op, region))
+            collect_values(arena, inner, values);
+    }
+}
+
+ValueList ir_collect_values(Ir *ir) {
+    ValueList values = {0};
+    collect_values(ir->arena, ir->kernel, &values);
+    return values;
+}
+
 bool ir_contains_trait(MlirOperation op, unsigned traits) {
     return contains(op, OP_NONE, traits);
 }

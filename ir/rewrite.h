@@ -10,6 +10,8 @@ typedef VEC(MlirValue) ValueList;
 
 /* The ops inside `root`, in program order, each before those in its regions. OP_NONE asks for all. */
 OpList ir_collect(Ir *ir, MlirOperation root, Opcode opcode);
+/* Every value of the kernel in program order, an op's results before the values in its regions. */
+ValueList ir_collect_values(Ir *ir);
 /* Whether `op`, or an op inside it, has any of `traits`. */
 bool ir_contains_trait(MlirOperation op, unsigned traits);
 bool ir_contains(MlirOperation op, Opcode opcode);

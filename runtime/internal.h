@@ -129,8 +129,6 @@ int tcc_kernel_parameter_divisibility(const tcc_kernel *kernel, int index);
 /* Lowers as far as `stage`. The text and the warnings are put into `arena`. */
 tcc_status *tcc_kernel_print(const tcc_kernel *kernel, Stage stage, Arena *arena, const char **out_text,
                              const char **out_warnings);
-/* The same for a stage up to STAGE_SIMT, as lines that know where in the source they came from. */
-tcc_status *tcc_kernel_list(const tcc_kernel *kernel, Stage stage, Arena *arena, Listing *out_listing);
 
 /* The example has an argument for each parameter, which is completed in place. The result is put into
  * `arena`. */

@@ -41,15 +41,10 @@ static void dump(Lowering *lowering, const char *name, const char *extension, co
         diag_warning(&lowering->diags, (Span){0}, "cannot write %s: %s", path, strerror(errno));
 }
 
-static Listing list_stage(Lowering *lowering, Stage stage) {
-    return stage == STAGE_SIMT ? print_thread_program(&lowering->ir, &lowering->options, &lowering->plan)
-                               : print_ops(&lowering->ir);
-}
-
 static const char *print_ir(Lowering *lowering, Stage stage) {
     if (lowering->kernel->prints_generic_ir && stage != STAGE_SIMT)
         return ir_print(&lowering->ir);
-    Listing listing = list_stage(lowering, stage);
+    Listing listing = stage == STAGE_SIMT ? print_thread_program(&lowering->ir, &lowering->options, &lowering->plan) : print_ops(&lowering->ir);
     return listing_text(&lowering->arena, &listing);
 }
 
@@ -153,23 +148,6 @@ tcc_status *tcc_kernel_print(const tcc_kernel *kernel, Stage stage, Arena *arena
     } else {
         status = status_from_diags(TCC_COMPILE_ERROR, &lowering.diags);
     }
-    lowering_deinitialize(&lowering);
-    return status;
-}
-
-tcc_status *tcc_kernel_list(const tcc_kernel *kernel, Stage stage, Arena *arena, Listing *out_listing) {
-    assert(stage <= STAGE_SIMT);
-    Lowering lowering;
-    lowering_initialize(&lowering, kernel);
-    bool lowered = run_stages(&lowering, stage);
-    Listing listing = lowered ? list_stage(&lowering, stage) : (Listing){0};
-    *out_listing = (Listing){0};
-    VEC_EACH(line, &listing) {
-        line->text = arena_printf(arena, "%s", line->text);
-        line->path = line->path ? arena_printf(arena, "%s", line->path) : NULL;
-        VEC_PUSH(arena, out_listing, *line);
-    }
-    tcc_status *status = lowered ? NULL : status_from_diags(TCC_COMPILE_ERROR, &lowering.diags);
     lowering_deinitialize(&lowering);
     return status;
 }

@@ -87,21 +87,13 @@ void write_block(Writer *w, MlirBlock block) {
     }
 }
 
-static void take_name(Writer *w, MlirValue value) {
-    const char *name = ir_variable_of(value);
-    if (name)
-        table_insert(&w->indexing.taken, name, strlen(name), name);
-}
-
 /* The source's names come first, and the listing's own make way. */
-static void take_names(Writer *w, MlirOperation op) {
-    for (int i = 0; i < ir_result_count(op); i++)
-        take_name(w, ir_result(op, i));
-    for (int region = 0; region < ir_region_count(op); region++) {
-        for (int i = 0; i < ir_argument_count(ir_body(op, region)); i++)
-            take_name(w, ir_argument(ir_body(op, region), i));
-        IR_EACH_OP(inner, ir_body(op, region))
-            take_names(w, inner);
+static void take_names(Writer *w) {
+    ValueList values = ir_collect_values(w->ir);
+    VEC_EACH(value, &values) {
+        const char *name = ir_variable_of(*value);
+        if (name)
+            table_insert(&w->indexing.taken, name, strlen(name), name);
     }
 }
 
@@ -146,7 +138,7 @@ static Listing write_kernel(Writer *w) {
     Ir *ir = w->ir;
     Span home = ir_location_span(ir, mlirOperationGetLocation(ir->kernel));
     int lanes = w->options->target->warp_size;
-    take_names(w, ir->kernel);
+    take_names(w);
     indexing_set_threads(&w->indexing, w->options->num_warps * lanes, lanes);
     lives_find(w);
     coordinates_find_roles(w);
