@@ -44,7 +44,9 @@ static void dump(Lowering *lowering, const char *name, const char *extension, co
 static const char *print_ir(Lowering *lowering, Stage stage) {
     if (lowering->kernel->prints_generic_ir && stage != STAGE_SIMT)
         return ir_print(&lowering->ir);
-    Listing listing = stage == STAGE_SIMT ? print_thread_program(&lowering->ir, &lowering->options, &lowering->plan) : print_ops(&lowering->ir);
+    Listing listing = stage == STAGE_SIMT
+                          ? print_thread_program(&lowering->ir, &lowering->options, &lowering->plan)
+                          : print_ops(&lowering->ir);
     return listing_text(&lowering->arena, &listing);
 }
 
