@@ -215,7 +215,7 @@ def sort_by_word(tensors: tuple[Any, ...], dim: int, descending: bool) -> None:
     runs = None
     if length <= LONGEST_TILE:
         run = max(2, power_of_two(length))
-        own = min(run, max(2, run // 512) if is_small else own)
+        own = max(2, run // 512) if is_small else own
     else:
         is_narrow = x.itemsize <= 2 and length <= 1 << 16
         runs = x.new_empty((count, length), dtype=torch.int32 if is_narrow else torch.int64)
