@@ -38,6 +38,12 @@ class Device:
             return "simulator" if self.is_simulator else f"{platform.machine()} CPU"
         return str(self._module.get_device_name(self.torch))
 
+    def seed(self, number: int) -> None:
+        """As torch.manual_seed, which would also format a traceback for each kind of device not in use."""
+        torch.default_generator.manual_seed(number)
+        if not self.is_host:
+            self._module.manual_seed(number)
+
     def synchronize(self) -> None:
         self._module.synchronize()
 

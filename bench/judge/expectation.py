@@ -43,7 +43,7 @@ class Expectation:
         self._overload = operator.overloads[case.overload]
         self.tolerance = operator.tolerance(call)
         if generator is not None:
-            torch.manual_seed(generator)
+            device.seed(generator)
         self._raw = self._run_baseline()
         reference = (
             self._run_reference(in_double_precision(call)) if isinstance(self.tolerance, Close) else None

@@ -80,15 +80,14 @@ def is_free(operator: Any) -> bool:
     )
 
 
-def watched_functions() -> dict[str, Any]:
-    """Those that a candidate would replace to change its own measurement."""
+def watched_functions() -> list[tuple[Any, str, Any]]:
+    """Those that a candidate would replace to change its own measurement, each with its owner and name."""
     ours = [module for name, module in sys.modules.items() if name.startswith(f"{__package__}.")]
     spaces: list[Any] = [time, torch.cuda.Event, sys.modules["statistics"], sys.modules["json"], *ours]
     spaces += [sys.modules[f"{__package__.rpartition('.')[0]}.native.host"]]
     spaces += [each for module in ours for each in vars(module).values() if is_class_of(module, each)]
-    found = {f"{each.__name__}.{name}": value for each in spaces for name, value in vars(each).items()}
-    found["torch.cuda.synchronize"] = torch.cuda.synchronize
-    return {name: value for name, value in found.items() if callable(value)}
+    found = [(each, name, value) for each in spaces for name, value in vars(each).items() if callable(value)]
+    return found + [(torch.cuda, name, vars(torch.cuda)[name]) for name in ("Event", "synchronize")]
 
 
 def is_class_of(module: ModuleType, value: Any) -> bool:
@@ -122,10 +121,9 @@ class Guard(TorchDispatchMode):
 
     def check(self) -> None:
         """Also raises what the candidate caught."""
-        now = watched_functions()
-        for name, function in self._functions.items():
-            if now.get(name) is not function:
-                self._refuse(f"replaces {name}")
+        for owner, name, function in self._functions:
+            if vars(owner).get(name) is not function:
+                self._refuse(f"replaces {owner.__name__}.{name}")
         if self._violation:
             raise Failure("violation", self._violation)
 

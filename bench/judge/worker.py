@@ -111,7 +111,7 @@ class Worker:
             self._placement: Placement = Placement(call)
         placement = self._placement
         if generator is not None:
-            torch.manual_seed(generator)
+            self._device.seed(generator)
         watch = self._guard.watching(tensors(placement.call.given).values(), True, launches)
         with self._blaming_candidate(), watch, self._pose:
             result = wrapper(*placement.args, **placement.kwargs)
