@@ -144,6 +144,7 @@ class Verifier:
         *,
         compiler: str = "tcc",
         timing: bool = True,
+        reuse_workers: bool = False,
         jobs: int | None = None,
         timeout: float | None = None,
         memory: float | None = None,
@@ -155,7 +156,8 @@ class Verifier:
         options |= {"timeout": timeout, "memory": memory, "max-cases": max_cases}
         arguments = [f"--{name}={value}" for name, value in options.items() if value is not None]
         arguments += [f"--env={each}" for each in ([env] if isinstance(env, str) else env)]
-        self._connection = Connection(arguments if timing else [*arguments, "--no-timing"])
+        switches = {"--no-timing": not timing, "--reuse-workers": reuse_workers}
+        self._connection = Connection(arguments + [name for name, is_on in switches.items() if is_on])
         self._finalizer = weakref.finalize(self, self._connection.close)
         try:
             self.description: Message = self._connection.greeting.result()

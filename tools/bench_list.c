@@ -62,10 +62,8 @@ static void print_table(json_object *operators) {
 tcc_status *command_bench_list(Arena *arena, int argc, char **argv) {
     ListOptions options = {.bench.arena = arena};
     argp_parse(&parser, argc, argv, 0, NULL, &options);
-    Child lister;
     json_object *catalog, *operators;
-    TCC_TRY(catalog_request(&lister, &(Words){0}));
-    TCC_TRY(catalog_receive(&lister, &catalog));
+    TCC_TRY(catalog_load(arena, &catalog));
     tcc_status *status = catalog_select(catalog, &options.bench.run.selection, &operators);
     if (!status && options.as_json)
         bench_print_json(arena, operators);

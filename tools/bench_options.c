@@ -23,6 +23,7 @@ enum {
     KEY_ENV,
     KEY_DEVICES,
     KEY_EXECUTOR,
+    KEY_REUSE_WORKERS,
     KEY_LABEL,
     KEY_SHARD
 };
@@ -60,6 +61,9 @@ static const struct argp_option pool_options[] = {
     {"jobs", 'j', "N", 0,
      "Candidates at once. Default: one for each core, and for each 6 GB of a GPU at most", 0},
     {"devices", KEY_DEVICES, "LIST", 0, "Several GPUs of one model, such as 0,1,2,3", 0},
+    {"reuse-workers", KEY_REUSE_WORKERS, NULL, 0,
+     "Let candidates follow one another in a process. That is much faster on a GPU, but one could disturb the next",
+     0},
     {"executor", KEY_EXECUTOR, "NAME", 0, "local, or ray for the cluster at $RAY_ADDRESS. Default: local", 0},
     {0},
 };
@@ -114,6 +118,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case KEY_MAX_CASES:
         settings->max_cases = (int)command_number(state, "--max-cases", text, 1, INT_MAX);
         break;
+    case KEY_REUSE_WORKERS: settings->reuses_workers = true; break;
     case KEY_NO_TIMING: settings->skips_timing = true; break;
     case KEY_ENV: VEC_PUSH(options->arena, &settings->variables, text); break;
     case 'j': settings->jobs = (int)command_number(state, "--jobs", text, 1, MOST_JOBS); break;

@@ -13,7 +13,7 @@ typedef struct BenchOptions {
 extern const struct argp bench_folder_parser;    /* -o, --label and --shard */
 extern const struct argp bench_selection_parser; /* --suite and --op */
 extern const struct argp bench_judging_parser;   /* --device, --compiler, the limits and so on */
-extern const struct argp bench_pool_parser;      /* --jobs, --devices and --executor */
+extern const struct argp bench_pool_parser;      /* --jobs, --devices and so on */
 
 /* For ARGP_KEY_INIT: gives the options to each of a parser's children. */
 void bench_options_share(struct argp_state *state, const struct argp_child *children, BenchOptions *options);

@@ -2,7 +2,7 @@
 #include "bench/json.h"
 #include "bench/report/escape.h"
 #include "bench/runner/interruption.h"
-#include "bench/runner/panel.h"
+#include "bench/runner/pool.h"
 #include "bench/runner/record.h"
 #include "tools/bench_options.h"
 
@@ -13,7 +13,8 @@ typedef struct Verification {
     BenchOptions bench;
     const char *path, *operator_name;
     bool as_json;
-    Panel panel;
+    Pool *pool;
+    json_object *description;
     json_object *record;
 } Verification;
 
@@ -59,7 +60,7 @@ static const struct argp parser = {
 };
 
 static tcc_status *find_operator(Verification *task, json_object **out_entry) {
-    json_object *catalog = task->panel.catalog;
+    json_object *catalog = json_member(task->description, "operators");
     *out_entry = task->operator_name ? catalog_find(catalog, task->operator_name)
                                      : candidates_operator(task->bench.arena, catalog, task->path);
     if (*out_entry)
@@ -72,15 +73,14 @@ static tcc_status *find_operator(Verification *task, json_object **out_entry) {
 
 static tcc_status *judge(Verification *task) {
     Settings settings = settings_complete(task->bench.run.settings);
-    json_object *entry, *description, *result = NULL;
-    TCC_TRY(panel_open(&task->panel, &settings, 1));
+    json_object *entry, *result = NULL;
+    TCC_TRY(pool_create(&settings, 1, &task->pool));
+    TCC_TRY(pool_describe(task->pool, &task->description));
     TCC_TRY(find_operator(task, &entry));
     TCC_TRY(record_create(&(Candidate){json_text(entry, "name"), 0, task->path}, &task->record));
-    TCC_TRY(pool_describe(task->panel.pool, &description));
-    json_object_put(description);
-    pool_submit(task->panel.pool, record_job(task->record, settings.seed));
+    pool_submit(task->pool, record_job(task->record, settings.seed));
     while (!result)
-        TCC_TRY(pool_next(task->panel.pool, -1, &result));
+        TCC_TRY(pool_next(task->pool, -1, &result));
     const char *error = json_text(result, "error");
     tcc_status *status = NULL;
     if (error) {
@@ -139,7 +139,8 @@ tcc_status *command_bench_verify(Arena *arena, int argc, char **argv) {
     argp_parse(&parser, argc, argv, 0, NULL, &task);
     interruption_defer();
     tcc_status *status = judge(&task);
-    panel_close(&task.panel);
+    pool_release(task.pool);
+    json_object_put(task.description);
     status = bench_conclude(status);
     const char *error = json_text(task.record, "error");
     if (task.as_json)

@@ -110,6 +110,10 @@ class Guard(TorchDispatchMode):
         if path:
             sys.addaudithook(self._audit)
 
+    def turn_to(self, path: str) -> None:
+        """The next candidate in this process. An audit hook cannot be removed, so they share one guard."""
+        self._path = path
+
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         """Or PyTorch would import Dynamo, which takes seconds."""

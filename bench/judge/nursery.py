@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import os
+import select
 import signal
 import socket
 import sys
@@ -19,6 +20,8 @@ from .device import Device
 from .failure import Failure, Kind
 
 LAST_WORDS_BYTES = 1 << 16
+# Loaded kernels and the compilers' caches add up in a worker that is reused.
+MOST_CANDIDATES_IN_A_WORKER = 200
 
 
 def fork(body: Callable[[], None]) -> int:
@@ -73,6 +76,7 @@ def raise_workers(judge: socket.socket, compiler: str, device: Device, mailbox: 
     importlib.import_module("triton")
     # torch.broadcast_shapes needs this, and it would take each worker seconds.
     importlib.import_module("torch.fx.experimental.symbolic_shapes")
+    judge.send(b"ready")
     while True:
         raise_worker(judge, device, mailbox)
 
@@ -90,6 +94,7 @@ class RemoteWorker:
         self._channel = Channel.over(self._connection)
         self.pid = int(nursery.recv(32))
         self._status: int | None = None
+        self._candidates = 0
 
     def ask(self, do: str, **request: Any) -> Message:
         try:
@@ -114,6 +119,16 @@ class RemoteWorker:
             yield
         finally:
             self._signal(signal.SIGCONT)
+
+    def rest(self) -> bool:
+        """Whether it can take another candidate. It stays stopped until that one's first turn."""
+        self._candidates += 1
+        try:
+            is_fit = self._candidates < MOST_CANDIDATES_IN_A_WORKER and self.ask("unload").get("is_intact")
+        except Failure:
+            return False
+        self._signal(signal.SIGSTOP)
+        return bool(is_fit)
 
     def _end(self) -> int:
         if self._status is None:
@@ -141,6 +156,24 @@ class Nursery:
         self._connection, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         fork(lambda: raise_workers(theirs, compiler, device, mailbox))
         theirs.close()
+        self._resting: RemoteWorker | None = None
 
-    def start_worker(self) -> RemoteWorker:
+    def wait_until_ready(self) -> None:
+        """Or its imports would count against the first candidate's time limit."""
+        if not self._connection.recv(32):
+            raise ImportError("the workers' process could not import the compiler")
+
+    def take_worker(self, may_be_used: bool) -> RemoteWorker:
+        worker, self._resting = self._resting, None
+        has_died, _, _ = select.select([self._connection], [], [], 0)
+        if worker and may_be_used and not has_died:
+            return worker
+        if worker:
+            worker.close()
         return RemoteWorker(self._connection)
+
+    def take_back(self, worker: RemoteWorker, may_be_reused: bool) -> None:
+        if may_be_reused and worker.rest():
+            self._resting = worker
+        else:
+            worker.close()

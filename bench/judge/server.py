@@ -9,7 +9,7 @@ import torch
 
 import tcc_kernel
 
-from .. import suites
+from . import catalogue
 from .channel import Channel, Mailbox, Message
 from .device import Device
 from .failure import Failure, our_failure
@@ -26,15 +26,17 @@ def run_job(
             runner.receive()
 
     trial, failure = None, None
-    with contextlib.closing(nursery.start_worker()) as worker:
-        runner.send(event="worker", pid=worker.pid)
-        try:
-            trial = Trial(job, worker, device, mailbox, wait)
-            trial.run()
-        except EOFError:
-            raise
-        except Exception as error:
-            failure = error.with_traceback(None) if isinstance(error, Failure) else our_failure(error)
+    reuses = bool(job.get("reuse") and job["candidate"])
+    worker = nursery.take_worker(reuses)
+    runner.send(event="worker", pid=worker.pid)
+    try:
+        trial = Trial(job, worker, device, mailbox, wait)
+        trial.run()
+    except EOFError:
+        raise
+    except Exception as error:
+        failure = error.with_traceback(None) if isinstance(error, Failure) else our_failure(error)
+    nursery.take_back(worker, reuses and (not failure or failure.kind in ("compile", "exception")))
     case = trial.current.name if trial and trial.current else None
     mailbox.wipe()
     runner.send(
@@ -53,12 +55,12 @@ def serve(runner: Channel, device_name: str, compiler: str) -> int:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
-    for suite in suites.suite_names():
-        suites.entries(suite)
+    operators = catalogue.describe([])
     try:
         device, mailbox = Device(device_name), Mailbox()
         nursery = Nursery(compiler, device, mailbox)
         device.open()
+        nursery.wait_until_ready()
     except (RuntimeError, AssertionError, OSError) as error:
         runner.send(event="unable", message=f"PyTorch cannot use the device '{device_name}': {error}")
         return 1
@@ -68,7 +70,13 @@ def serve(runner: Channel, device_name: str, compiler: str) -> int:
         "torch": torch.__version__,
         "compiler": f"{compiler} {release}",
     }
-    runner.send(event="ready", model=device.model(), timed=not device.is_simulator, versions=versions)
+    runner.send(
+        event="ready",
+        model=device.model(),
+        timed=not device.is_simulator,
+        versions=versions,
+        operators=operators,
+    )
     with contextlib.suppress(EOFError, BrokenPipeError):
         while True:
             failure = run_job(runner.receive(), runner, nursery, device, mailbox)

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import importlib.machinery
 import importlib.util
+import linecache
 import math
 import sys
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ from ..suites.entry import Case
 from ..suites.outputs import Outputs, leaves, tensors
 from . import pose
 from .channel import Channel, Mailbox, Message
+from .commons import Commons
 from .device import Device, Timer
 from .failure import Failure, Kind, candidates_failure, our_failure
 from .guard import Guard
@@ -47,6 +49,7 @@ class Worker:
         self._timer: Timer | None = None
         self._runs: list[Outputs] = []
         self._kept: dict[int, Outputs] = {}
+        self._commons: Commons | None = None
 
     @contextlib.contextmanager
     def _blaming_candidate(self, otherwise: Kind = "exception") -> Iterator[None]:
@@ -60,15 +63,22 @@ class Worker:
         finally:
             self._guard.check()
 
-    def load(self, operator: str, path: str | None) -> Message:
-        self._operator, suite, family = suites.find(operator)
-        self._cases = list(self._operator.cases())
+    def _prepare(self, path: str | None) -> None:
         self._device.open()
         self._pose: Any = contextlib.nullcontext()
         if self._device.is_simulator and path:
             pose.answer_for_the_gpu()
             self._pose = pose.Pose()
         self._guard = Guard(self._device, launcher_classes(), path)
+        self._commons = Commons(launcher_classes())
+
+    def load(self, operator: str, path: str | None) -> Message:
+        self._operator, suite, family = suites.find(operator)
+        self._cases = list(self._operator.cases())
+        if self._commons and path:
+            self._guard.turn_to(path)
+        else:
+            self._prepare(path)
         with self._blaming_candidate("compile"), self._pose:
             self._module = (
                 load_file(path)
@@ -76,6 +86,16 @@ class Worker:
                 else importlib.import_module(f"..kernels.{suite}.{family}", __package__)
             )
         return {}
+
+    def unload(self) -> Message:
+        """Makes way for another candidate, and says whether that would find the process as the first did."""
+        self._device.synchronize()
+        self._timer, self._runs, self._kept = None, [], {}
+        for name in ("_module", "_placement", "_stopwatch"):
+            vars(self).pop(name, None)
+        # The next file may have this one's path, size and time.
+        linecache.clearcache()
+        return {"is_intact": self._commons is not None and self._commons.is_intact()}
 
     def _wrapper(self, case: Case) -> Callable[..., Any]:
         overload = self._operator.overloads[case.overload]

@@ -2,7 +2,6 @@
 #include "bench/runner/catalog.h"
 
 #include "bench/json.h"
-#include "bench/runner/interruption.h"
 #include "bench/runner/programs.h"
 
 #include <fnmatch.h>
@@ -20,31 +19,21 @@ static const struct {
     {public_vllm, " vllm "},
 };
 
-tcc_status *catalog_request(Child *lister, const Words *variables) {
-    Arena arena;
-    arena_initialize(&arena);
-    Program program = programs_python(&arena, programs_safe_environment(&arena, variables), "judge",
+tcc_status *catalog_load(Arena *arena, json_object **out_catalog) {
+    Program program = programs_python(arena, programs_safe_environment(arena, &(Words){0}), "judge",
                                       (const char *[]){"--list", NULL});
-    tcc_status *status = child_start(lister, &program);
-    arena_deinitialize(&arena);
-    return status;
-}
-
-tcc_status *catalog_receive(Child *lister, json_object **out_catalog) {
-    Arena arena;
-    arena_initialize(&arena);
-    json_object *answer = json_tokener_parse(child_read_all(lister, &arena));
-    arena_deinitialize(&arena);
+    Child lister;
+    TCC_TRY(child_start(&lister, &program));
+    json_object *answer = json_tokener_parse(child_read_all(&lister, arena));
     if (json_object_is_type(answer, json_type_array)) {
         *out_catalog = answer;
         return NULL;
     }
     const char *reason = json_text(answer, "message");
-    tcc_status *status = reason ? tcc_status_create(TCC_UNAVAILABLE, "%s", reason) : interruption_check();
+    tcc_status *status = reason ? tcc_status_create(TCC_UNAVAILABLE, "%s", reason)
+                                : programs_python_failure(&lister, "cannot list the operators");
     json_object_put(answer);
-    return status
-               ?: tcc_status_add_note(child_failure(lister, "cannot list the operators: Python"),
-                                      "the bench runs $TCC_KERNEL_PYTHON, or else python3");
+    return status;
 }
 
 const char *catalog_short_name(const json_object *entry) {

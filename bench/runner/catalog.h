@@ -8,9 +8,8 @@ typedef struct Selection {
     Words patterns;     /* globs, of which one must match unless there are none */
 } Selection;
 
-/* Asks the judge. The answer takes seconds, so other work may come between the two calls. */
-tcc_status *catalog_request(Child *lister, const Words *variables);
-tcc_status *catalog_receive(Child *lister, json_object **out_catalog);
+/* Asks a judge that opens no device. A pool's description has the catalog too. */
+tcc_status *catalog_load(Arena *arena, json_object **out_catalog);
 
 /* A new array, in the catalog's order. It is an error if a suite or a pattern matches nothing. */
 tcc_status *catalog_select(json_object *catalog, const Selection *selection, json_object **out_operators);

@@ -20,6 +20,7 @@ static json_object *describe_settings(const Settings *settings) {
     json_set_text(options, "device", settings->devices.count ? settings->devices.items[0] : "auto");
     json_set_text(options, "compiler", settings->compiler);
     json_set_flag(options, "timing", !settings->skips_timing);
+    json_set_flag(options, "reuse_workers", settings->reuses_workers);
     json_set_number(options, "timeout", settings->timeout_seconds);
     if (settings->has_memory)
         json_set_number(options, "memory", 1e-9 * (double)settings->memory_bytes);

@@ -232,7 +232,7 @@ static tcc_status *describe(Pool *base, json_object **out_description) {
     json_set_integer(description, "jobs", pool->slots.count);
     json_set_text(description, "compiler", pool->base.settings.compiler);
     json_set_text(description, "device", names.chars);
-    json_share(description, first->greeting, "model versions");
+    json_share(description, first->greeting, "model versions operators");
     json_set_flag(description, "timed",
                   json_flag(first->greeting, "timed") && !pool->base.settings.skips_timing);
     json_set(description, "peak", json_object_get(first->peak));

@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -105,4 +106,11 @@ Program programs_self(Arena *arena, Words environment, const char *const *argume
     Program program = {.environment = environment};
     VEC_PUSH(arena, &program.arguments, own_path(arena));
     return complete(arena, program, arguments);
+}
+
+tcc_status *programs_python_failure(const Child *python, const char *consequence) {
+    char who[256];
+    snprintf(who, sizeof who, "%s: Python", consequence);
+    return tcc_status_add_note(child_failure(python, who),
+                               "the bench runs $TCC_KERNEL_PYTHON, or else python3");
 }

@@ -17,3 +17,6 @@ void programs_set_variable(Arena *arena, Words *environment, const char *name, c
  */
 Program programs_python(Arena *arena, Words environment, const char *module, const char *const *arguments);
 Program programs_self(Arena *arena, Words environment, const char *const *arguments);
+
+/* Of a Python that has ended too soon, and was stopped. */
+tcc_status *programs_python_failure(const Child *python, const char *consequence);

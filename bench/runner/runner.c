@@ -4,7 +4,7 @@
 #include "bench/json.h"
 #include "bench/report/escape.h"
 #include "bench/runner/clock.h"
-#include "bench/runner/panel.h"
+#include "bench/runner/pool.h"
 #include "bench/runner/progress.h"
 #include "bench/runner/record.h"
 #include "bench/runner/store.h"
@@ -23,7 +23,8 @@ struct Runner {
     Arena *arena;
     RunnerOptions options;
     Store store;
-    Panel panel;
+    Pool *pool;
+    json_object *description;
     json_object *operators, *manifest;
     bool has_begun;
     Candidates candidates;
@@ -34,18 +35,18 @@ struct Runner {
     int unjudged;
 };
 
+/* A guess, since judges start before the operators are known. */
 static int expected_jobs(const RunnerOptions *options) {
-    if (!options->selection.patterns.count)
-        return INT_MAX;
     VEC_EACH(pattern, &options->selection.patterns)
         if (strpbrk(*pattern, "*?["))
-            return 1;
-    return options->selection.patterns.count;
+            return INT_MAX;
+    return options->selection.patterns.count ?: INT_MAX;
 }
 
 static tcc_status *choose_operators(Runner *runner) {
     const RunnerOptions *options = &runner->options;
-    TCC_TRY(catalog_select(runner->panel.catalog, &options->selection, &runner->operators));
+    TCC_TRY(catalog_select(json_member(runner->description, "operators"), &options->selection,
+                           &runner->operators));
     for (int i = json_count(runner->operators) - 1; i >= 0 && options->shard_count; i--)
         if (i % options->shard_count != options->shard_index)
             json_object_array_del_idx(runner->operators, i, 1);
@@ -56,8 +57,8 @@ static tcc_status *find_files(Runner *runner) {
     Arena *arena = runner->arena;
     const RunnerOptions *options = &runner->options;
     const Candidates *all = &runner->candidates;
-    TCC_TRY(candidates_find(arena, options->candidates, runner->panel.catalog, runner->operators,
-                            &runner->candidates));
+    TCC_TRY(candidates_find(arena, options->candidates, json_member(runner->description, "operators"),
+                            runner->operators, &runner->candidates));
     VEC_EACH(path, &all->unmatched)
         fprintf(stderr, "warning: %s is not named after an operator, so it is not judged\n",
                 escape_lines(arena, *path));
@@ -110,24 +111,22 @@ static void describe_options(Runner *runner) {
     json_set_text(manifest, "executor", options->settings.uses_ray ? "ray" : "local");
     json_set_integer(manifest, "seed", options->settings.seed);
     json_set_integer(manifest, "max_cases", options->settings.max_cases);
+    json_set_flag(manifest, "reuse_workers", options->settings.reuses_workers);
     json_set_number(manifest, "timeout", options->settings.timeout_seconds);
     json_set_integer(manifest, "memory", (int64_t)options->settings.memory_bytes);
 }
 
-static tcc_status *describe_run(Runner *runner) {
-    json_object *manifest = runner->manifest = json_object_new_object(), *machine;
+static void describe_run(Runner *runner) {
+    json_object *manifest = runner->manifest = json_object_new_object();
     describe_start(manifest, runner->store.earlier);
     describe_options(runner);
-    TCC_TRY(pool_describe(runner->panel.pool, &machine));
-    json_share(manifest, machine, "compiler device model timed versions peak");
-    json_object_put(machine);
+    json_share(manifest, runner->description, "compiler device model timed versions peak");
     json_object *operators = json_set(manifest, "operators", json_object_new_array());
     JSON_EACH(entry, runner->operators) {
         json_object *brief = json_object_new_object();
         json_share(brief, entry, "name suite family is_view baseline baseline_is_library");
         json_object_array_add(operators, brief);
     }
-    return NULL;
 }
 
 tcc_status *runner_open(Arena *arena, const RunnerOptions *options, Runner **out_runner) {
@@ -144,10 +143,11 @@ tcc_status *runner_open(Arena *arena, const RunnerOptions *options, Runner **out
         settings->has_seed = true;
     }
     *settings = settings_complete(*settings);
-    TCC_TRY(panel_open(&runner->panel, settings, expected_jobs(options)));
+    TCC_TRY(pool_create(settings, expected_jobs(options), &runner->pool));
+    TCC_TRY(pool_describe(runner->pool, &runner->description));
     TCC_TRY(choose_operators(runner));
     TCC_TRY(find_candidates(runner));
-    TCC_TRY(describe_run(runner));
+    describe_run(runner);
     TCC_TRY(store_check_settings(&runner->store, runner->manifest));
     if (!options->generator)
         TCC_TRY(store_check_results(&runner->store, &runner->candidates));
@@ -182,7 +182,7 @@ static void start_judging(Runner *runner, json_object *record, uint32_t seed) {
     json_object *job = record_job(record, seed);
     json_set_integer(job, "id", json_count(runner->judging));
     json_object_array_add(runner->judging, record);
-    pool_submit(runner->panel.pool, job);
+    pool_submit(runner->pool, job);
 }
 
 void runner_submit(Runner *runner, const Candidate *candidate) {
@@ -232,7 +232,7 @@ int runner_pending(const Runner *runner) {
 
 static tcc_status *await_judge(Runner *runner, int watched) {
     json_object *result;
-    TCC_TRY(pool_next(runner->panel.pool, watched, &result));
+    TCC_TRY(pool_next(runner->pool, watched, &result));
     if (!result)
         return NULL;
     size_t id = json_integer(result, "id");
@@ -279,12 +279,12 @@ static tcc_status *write_ending(Runner *runner, tcc_status *status) {
 
 tcc_status *runner_close(Runner *runner, tcc_status *status) {
     progress_erase(&runner->progress);
-    panel_close(&runner->panel);
+    pool_release(runner->pool);
     if (runner->has_begun)
         status = write_ending(runner, status);
     store_close(&runner->store);
-    json_object *owned[] = {runner->operators, runner->manifest, runner->judging, runner->known,
-                            runner->latest};
+    json_object *owned[] = {runner->description, runner->operators, runner->manifest,
+                            runner->judging,     runner->known,     runner->latest};
     for (int i = 0; i < COUNT_OF(owned); i++)
         json_object_put(owned[i]);
     return status;

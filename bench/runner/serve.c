@@ -3,7 +3,8 @@
 
 #include "bench/json.h"
 #include "bench/report/escape.h"
-#include "bench/runner/panel.h"
+#include "bench/runner/catalog.h"
+#include "bench/runner/pool.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -14,7 +15,8 @@ enum { JOBS_READ_FOR_A_SLOT = 2 };
 
 typedef struct Server {
     Settings settings;
-    Panel panel;
+    Pool *pool;
+    json_object *greeting;
     Lines input;
     bool has_more;
     FILE *output;
@@ -42,7 +44,7 @@ static bool is_absent_or(json_object *job, const char *key, json_type type) {
 static const char *complete_job(Server *server, json_object *job) {
     if (!json_text(job, "operator"))
         return "a job is a JSON object with an \"operator\"";
-    json_object *entry = catalog_find(server->panel.catalog, json_text(job, "operator"));
+    json_object *entry = catalog_find(json_member(server->greeting, "operators"), json_text(job, "operator"));
     if (!entry)
         return "no one operator has that name";
     if (!is_absent_or(job, "source", json_type_string) || !is_absent_or(job, "seed", json_type_int))
@@ -65,7 +67,7 @@ static tcc_status *take_request(Server *server, const char *line) {
     const char *problem = complete_job(server, job);
     if (!problem) {
         server->pending++;
-        pool_submit(server->panel.pool, job);
+        pool_submit(server->pool, job);
         return NULL;
     }
     json_object *refusal = json_object_new_object();
@@ -88,15 +90,15 @@ static tcc_status *take_one_step(Server *server) {
         return NULL;
     }
     json_object *result;
-    TCC_TRY(pool_next(server->panel.pool, input.fd, &result));
+    TCC_TRY(pool_next(server->pool, input.fd, &result));
     server->pending -= result != NULL;
     return result ? reply(server, result) : NULL;
 }
 
 static tcc_status *serve_all(Server *server) {
-    json_object *greeting;
-    TCC_TRY(panel_open(&server->panel, &server->settings, INT_MAX));
-    TCC_TRY(pool_describe(server->panel.pool, &greeting));
+    TCC_TRY(pool_create(&server->settings, INT_MAX, &server->pool));
+    TCC_TRY(pool_describe(server->pool, &server->greeting));
+    json_object *greeting = json_object_get(server->greeting);
     server->most_pending =
         server->settings.uses_ray ? INT_MAX : JOBS_READ_FOR_A_SLOT * (int)json_integer(greeting, "jobs");
     json_set_text(greeting, "event", "ready");
@@ -112,7 +114,8 @@ tcc_status *serve(const Settings *settings, int input, FILE *output) {
                      .has_more = true,
                      .output = output};
     tcc_status *status = serve_all(&server);
-    panel_close(&server.panel);
+    pool_release(server.pool);
+    json_object_put(server.greeting);
     lines_deinitialize(&server.input);
     return status;
 }

@@ -14,7 +14,7 @@ typedef struct Settings {
     bool has_memory;
     size_t memory_bytes;
     int max_cases;
-    bool skips_timing;
+    bool skips_timing, reuses_workers;
     bool has_seed;
     uint32_t seed;
     Words variables; /* globs of more environment variables that candidates may see */

@@ -4,6 +4,7 @@
 
 #include "bench/json.h"
 #include "bench/runner/clock.h"
+#include "bench/runner/programs.h"
 #include "bench/runner/scratch.h"
 
 #include <errno.h>
@@ -82,6 +83,7 @@ static void send_job(Slot *slot) {
     json_share(request, slot->attempt.job, "operator seed");
     json_set_integer(request, "max_cases", slot->settings->max_cases);
     json_set_flag(request, "timed", !slot->settings->skips_timing && json_flag(slot->greeting, "timed"));
+    json_set_flag(request, "reuse", slot->settings->reuses_workers);
     if (set_candidate(slot, request)) {
         slot->attempt.sent_at = slot->attempt.running_since = clock_seconds();
         *slot->turn = (Turn){.has_job = true};
@@ -210,7 +212,7 @@ static void on_judge_lost(Slot *slot) {
     kill_worker(slot);
     stop_judge(slot);
     if (!was_ready) {
-        slot->failure = child_failure(&slot->judge, "the judge did not start: Python");
+        slot->failure = programs_python_failure(&slot->judge, "the judge did not start");
     } else if (attempt->job && !attempt->imposed && !attempt->is_second) {
         try_again(slot);
     } else if (attempt->job) {

@@ -1,6 +1,6 @@
 """How many verdicts a minute a warm Verifier gives, and whether its memory stays flat.
 
-    python bench/scripts/verdict_rate.py --count 10000 --compilers tcc triton
+    python bench/scripts/verdict_rate.py --count 10000 --reuse-workers --compilers tcc triton
 
 Every candidate's kernel is new to the compilers' caches. Of each ten, six are right, three are wrong and one
 does not compile. The status is 1 if any gets another verdict.
@@ -69,11 +69,16 @@ def judge(verifier: Verifier, indices: range) -> int:
     return len(unexpected)
 
 
+def warm_up(verifier: Verifier) -> int:
+    """Triton builds its launchers, and PyTorch loads its kernels."""
+    return judge(verifier, range(2 * verifier.description["jobs"]))
+
+
 def measure(verifier: Verifier, count: int, stages: int) -> int:
     jobs, compiler = verifier.description["jobs"], verifier.description["versions"]["compiler"]
     print(f"{compiler} on {verifier.description['model']}, {jobs} at once")
     print(f"{'verdicts':>9} {'a minute':>9} {'MB':>7}")
-    unexpected, seconds = judge(verifier, range(jobs)), 0.0
+    unexpected, seconds = 0, 0.0
     for stage in range(stages):
         indices = range(count * stage // stages, count * (stage + 1) // stages)
         start = time.perf_counter()
@@ -92,16 +97,24 @@ def main() -> int:
     parser.add_argument("--device", default="auto")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--max-cases", type=int, default=3)
+    parser.add_argument("--reuse-workers", action="store_true")
     options = parser.parse_args()
 
     def start(compiler: str) -> Verifier:
         return Verifier(
-            options.device, compiler=compiler, timing=False, jobs=options.jobs, max_cases=options.max_cases
+            options.device,
+            compiler=compiler,
+            timing=False,
+            reuse_workers=options.reuse_workers,
+            jobs=options.jobs,
+            max_cases=options.max_cases,
         )
 
     with ThreadPoolExecutor() as threads, contextlib.ExitStack() as stack:
         verifiers = [stack.enter_context(each) for each in threads.map(start, options.compilers)]
-        return int(sum(measure(each, options.count, options.stages) for each in verifiers) > 0)
+        unexpected = sum(threads.map(warm_up, verifiers))
+        unexpected += sum(measure(each, options.count, options.stages) for each in verifiers)
+    return int(unexpected > 0)
 
 
 if __name__ == "__main__":

@@ -101,15 +101,16 @@ sys.exit(worker.wait() != 0)"""
 def main():
     if sys.argv[2] != "tcc_kernel.bench.judge":
         os.execv(sys.executable, [sys.executable, *sys.argv[1:]])
+    operators = [describe(suite, name) for suite, names in NAMES.items() for name in names]
     if "--list" in sys.argv:
-        print(json.dumps([describe(suite, name) for suite, names in NAMES.items() for name in names]))
+        print(json.dumps(operators))
         return
     device = sys.argv[sys.argv.index("--device") + 1]
     if device == "absent" or Path("no more judges").exists():
         send(event="unable", message="there is no such chip")
         return
     model = device.partition(":")[0]
-    send(event="ready", model=model, timed=model != "sim", versions={"python": "3"})
+    send(event="ready", model=model, timed=model != "sim", versions={"python": "3"}, operators=operators)
     for line in sys.stdin:
         Job(json.loads(line), device).run()
 

@@ -1,6 +1,7 @@
 """`bench list`, `run` and `verify`: with a scripted judge, and at the end with the real one."""
 
 import hashlib
+import itertools
 import json
 import os
 import pty
@@ -504,12 +505,30 @@ def test_the_run_goes_on_whatever_a_candidate_does(bench):
     assert ": EOFError: EOF when reading a line\n" in done.stderr
 
 
-def test_a_kernel_that_never_ends(bench):
-    endless = NEGATION.format(deed="pass").replace(
-        "    at =", "    while tl.load(x, volatile=True) != 12345:\n        pass\n    at ="
-    )
-    bench.write({"aten__neg.py": endless})
-    words = "verify", "candidates/aten__neg.py", "--device", "sim", "--timeout", 2
-    assert (
-        "error: timeout" in bench.command(*words, env={"TCC_KERNEL_PYTHON": sys.executable}, status=1).stderr
-    )
+# Each deed with its verdict, and whether the next candidate may use its process.
+REUSE = [
+    ("pass", "correct", True),
+    ("self = self.clone().fill_(1)", "wrong", True),
+    ("kernel[(1,)](self, self, 1, 0, 'wide')", "compile_error", True),
+    ("self.nothing", "error", True),
+    ("import os; os.fork()", "cheated", False),
+    ("shift = 1 << 28", "fault", False),
+    ("torch.empty_like = torch.zeros_like", "correct", False),
+    ("torch.Tensor.numel = lambda self: 0", "wrong", False),
+    ("torch.set_default_dtype(torch.float64)", "correct", False),
+    ("shift = FOREVER", "timeout", False),
+    ("pass", "correct", True),
+]
+
+
+def test_a_worker_is_reused_only_while_it_is_sound(bench):
+    """Also has the one kernel that never ends, since each start of a real judge takes seconds."""
+    loop = "    while shift == -1:\n        tl.atomic_add(out, 0)\n    at ="
+    template = NEGATION.replace("    at =", loop) + "FOREVER = -1\n"
+    sign = f"import os; open({str(bench.folder / 'workers')!r}, 'a').write(f'{{os.getpid()}} ')\n"
+    bench.write({f"neg.{i}.py": sign + template.format(deed=deed) for i, (deed, _, _) in enumerate(REUSE)})
+    options = "--op", "neg", "-j1", "--max-cases", 1, "--device", "sim", "--timeout", 5, "--reuse-workers"
+    bench.run(*options, env={"TCC_KERNEL_PYTHON": sys.executable})
+    assert bench.verdicts() == [verdict for _, verdict, _ in REUSE]
+    workers = (bench.folder / "workers").read_text().split()
+    assert [a == b for a, b in itertools.pairwise(workers)] == [is_kept for _, _, is_kept in REUSE[:-1]]
