@@ -33,14 +33,17 @@ void emit_strided_ptr(Emitter *e, MlirOperation op) {
     }
     LLVMValueRef first =
         LLVMBuildGEP2(code->builder, element, emit_scalar(e, ir_operand(op, 0)), &offset, 1, "");
-    for (int number = 0; number < layout->count; number++) {
-        results[number] = first;
-        for (int axis = 0; axis < layout->shape.rank; axis++) {
-            offset = code_with(code, LLVMMul, emit_scalar(e, ir_operand(op, 1 + axis)),
-                               index_coordinate(&layout->shape, layout->indices[number], axis));
-            if (!LLVMIsNull(offset))
-                results[number] = LLVMBuildGEP2(code->builder, element, results[number], &offset, 1, "");
-        }
+    /* Each address is one step from an earlier one, so a loop holds a few steps and not an offset for each.
+     */
+    results[0] = first;
+    for (int number = 1; number < layout->count; number++) {
+        Bits bit = bits_lowest(layout->indices[number]);
+        int axis = index_axis_of(&layout->shape, bit);
+        offset = code_with(code, LLVMMul, emit_scalar(e, ir_operand(op, 1 + axis)),
+                           index_coordinate(&layout->shape, bit, axis));
+        results[number] =
+            LLVMBuildGEP2(code->builder, element,
+                          emit_element(layout, results, layout->indices[number] ^ bit), &offset, 1, "");
     }
 }
 

@@ -18,6 +18,22 @@ static bool never_wraps(Planner *p, const Form *form, MlirValue pointers) {
     return false;
 }
 
+/* (base + offsets) + step becomes (base + step) + offsets, so a loop holds 32 bits for each address, not 64.
+ */
+static void move_step_to_base(IrBuilder *b, MlirOperation access) {
+    MlirOperation stepped = ir_definer(access_pointer(access));
+    if (ir_opcode(stepped) != OP_ADDPTR || ir_definer_opcode(ir_operand(stepped, 0)) != OP_ADDPTR)
+        return;
+    MlirOperation start = ir_definer(ir_operand(stepped, 0));
+    MlirOperation base = ir_definer(ir_operand(start, 0)), step = ir_definer(ir_operand(stepped, 1));
+    if (ir_opcode(base) != OP_SPLAT || ir_opcode(step) != OP_SPLAT)
+        return;
+    MlirValue moved = ir_binary(b, OP_ADDPTR, ir_operand(base, 0), ir_operand(step, 0));
+    mlirOperationSetOperand(
+        access, access_pointer_index(access),
+        ir_binary(b, OP_ADDPTR, ir_splat(b, moved, ir_type(ir_result(base, 0))), ir_operand(start, 1)));
+}
+
 void plan_strides(Planner *p) {
     /* Buffer instructions do better still. */
     if (p->target->hooks->takes_buffer)
@@ -34,5 +50,7 @@ void plan_strides(Planner *p) {
         IrBuilder b = ir_before(p->ir, *op);
         if (form && never_wraps(p, form, pointers))
             mlirOperationSetOperand(*op, access_pointer_index(*op), form_build_pointers(&b, form));
+        else if (access_of(*op).hoped * ir_pointee_bytes(pointers) < CHUNK_BYTES)
+            move_step_to_base(&b, *op);
     }
 }

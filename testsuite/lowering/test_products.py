@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 
 import numpy as np
 import pytest
@@ -210,3 +211,10 @@ def test_parts_of_fp64_tiles_go_straight_to_the_widest_instruction(launch, m, n,
     outcome = launch("products.tk", "real_part", (1,), a=a, b=b, c=np.ones((m, n)), K=48, M=m, N=n, BK=step)
     np.testing.assert_array_equal(outcome.arrays["c"], a[..., 0] @ b[..., 0].T - a[..., 1] @ b[..., 1].T)
     assert "m16n8k4.row.col.f64" in outcome.llvm_ir and "tt.tile_store" not in outcome.layout_ir
+
+
+@pytest.mark.parametrize("b_by_columns", [False, True])
+def test_copies_of_odd_rows_keep_one_address(launch, b_by_columns):
+    outcome = multiply(launch, (67, 133, 71), (64, 128, 32), b_by_columns=b_by_columns)
+    pointers = re.findall(r'"tt.tile_copy"\(%[\w#]+, (%\w+)', outcome.layout_ir)
+    assert pointers and all(f'{each} = "tt.strided_ptr"' in outcome.layout_ir for each in pointers)
