@@ -218,3 +218,11 @@ def test_copies_of_odd_rows_keep_one_address(launch, b_by_columns):
     outcome = multiply(launch, (67, 133, 71), (64, 128, 32), b_by_columns=b_by_columns)
     pointers = re.findall(r'"tt.tile_copy"\(%[\w#]+, (%\w+)', outcome.layout_ir)
     assert pointers and all(f'{each} = "tt.strided_ptr"' in outcome.layout_ir for each in pointers)
+
+
+def test_odd_rows_that_wrap_step_their_base(launch):
+    a, b = integers(71, 135), integers(135, 67)
+    arguments = dict(a=a, b=b, c=np.zeros((71, 67), np.float32), M=71, N=67, K=135)
+    outcome = launch("products.tk", "wrapped", (2, 2), **arguments, KEEP_OVERHANG=False, B=64)
+    np.testing.assert_array_equal(outcome.arrays["c"], a.astype(np.float32) @ b)
+    assert re.search(r'"tt.addptr"\(.*\) : \(!tt.ptr<f16>, i64\)', outcome.layout_ir)
