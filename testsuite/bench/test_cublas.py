@@ -1,6 +1,7 @@
 """The cuBLAS baseline against the real header, and the solutions' paths that only large inputs take."""
 
 import importlib
+import json
 import re
 import sys
 import sysconfig
@@ -140,29 +141,39 @@ def test_the_baseline_refuses_bad_arguments(mock):
         native.bind("libnothing.so", "cublasSscal_v2", "", False)
 
 
-# Solutions, with a threshold lowered so that the small cases take the path of large ones.
-PACKS = "from {0} import general_product as p; p.is_worth_packing = lambda size, *extents: all(extents)"
-WIDE_TILES = "from {0} import general_product as p; p.MULTIPROCESSORS = 0"
-HALVES = "from {0} import solves as s; s.LARGE_ORDER = s.SMALL_ORDER"
-
-
-@pytest.mark.parametrize(
-    ("name", "change"),
-    [
-        ("cublasCgemmStridedBatched", PACKS),
-        ("cublasCsymm_v2", PACKS),
-        ("cublasSsyrk_v2", PACKS),
-        ("cublasCsyrkEx", f"{PACKS}; {WIDE_TILES}"),
-        ("cublasCsyrkEx", WIDE_TILES),
-        ("cublasStrsm_v2", HALVES),
-    ],
+# Each lowers a threshold, so that the small cases take the path of large ones.
+PACKS = "general_product.is_worth_packing = lambda *_: True"
+WIDE_TILES = "general_product.MULTIPROCESSORS = 0"
+HALVES = (
+    "solves.SMALL_ORDER = solves.LARGE_ORDER = 16; solves.choose_tile = lambda *_: solves.Tile(16, 16, 1, 2)"
 )
-def test_the_paths_of_large_inputs(name, change, tcc, tmp_path):
-    package = "tcc_kernel.bench.kernels.cublas"
-    family = ENTRIES[f"cublas::{name}"].family
-    (tmp_path / "solution.py").write_text(
-        f"{change.format(package)}\nfrom {package} import {family}\n"
-        f"def {name}(*values): return {family}.{name}(*values)\n"
+CHANGED = [
+    ("cublasCgemmStridedBatched", PACKS),
+    ("cublasCsymm_v2", PACKS),
+    ("cublasSsyrk_v2", PACKS),
+    ("cublasCsyrkEx", f"{PACKS}; {WIDE_TILES}"),
+    ("cublasCsyrkEx", WIDE_TILES),
+    ("cublasStrsm_v2", HALVES),
+]
+
+
+def test_the_paths_of_large_inputs(tcc, tmp_path):
+    for number, (name, change) in enumerate(CHANGED):
+        path = tmp_path / "candidates" / f"round_{number}" / f"cublas::{name}.py"
+        path.parent.mkdir(parents=True)
+        path.write_text(
+            "from tcc_kernel.bench.kernels.cublas import general_product, matrix_matrix, solves\n"
+            f"{change}\n"
+            f"def {name}(*values): return {ENTRIES[path.stem].family}.{name}(*values)\n"
+        )
+    words = (
+        "--suite=cublas",
+        "--candidates",
+        tmp_path / "candidates",
+        "--device=sim",
+        "--max-cases=4",
+        "-j1",
     )
-    words = ("bench", "verify", tmp_path / "solution.py", "--op", f"cublas::{name}", "--device", "sim")
-    assert "correct" in tcc(*words, env={"TCC_KERNEL_PYTHON": sys.executable}).stdout
+    tcc("bench", "run", *words, "-o", tmp_path / "run", env={"TCC_KERNEL_PYTHON": sys.executable})
+    results = [json.loads(path.read_text()) for path in (tmp_path / "run/results").glob("*.json")]
+    assert [(each["verdict"], each["message"]) for each in results] == [("correct", None)] * len(CHANGED)

@@ -6,6 +6,7 @@ import torch
 import triton
 import triton.language as tl
 
+from ..overlap import admit_next, await_previous, early_start
 from ..product_tiles import MULTIPROCESSORS, Tile, is_worth_packing
 from ..products import grouped_tile, split_fp32
 from .operands import (
@@ -150,6 +151,7 @@ def pack_kernel(
 
     A complex row of the right operand gives two, whose products with an interleaved row are the two parts.
     """
+    admit_next()
     across, down = tl.cdiv(depth, TILE), tl.cdiv(rows, TILE)
     member, tile = tl.program_id(0) // (across * down), tl.program_id(0) % (across * down)
     i, k = tile // across * TILE, tile % across * TILE
@@ -163,6 +165,8 @@ def pack_kernel(
     else:
         store_split(heads, tails, 2 * line, 2 * k, pitch, live, tl.interleave(value[0], -value[1]), False)
         store_split(heads, tails, 2 * line + 1, 2 * k, pitch, live, tl.interleave(value[1], value[0]), False)
+    # The right operand's launch runs beside the left one's, and must not end before it.
+    await_previous()
 
 
 def packed(
@@ -173,7 +177,8 @@ def packed(
     heads = torch.empty((count, lines, pitch), dtype=torch.float32, device=x.data.device)
     tails = torch.empty((count, lines, 2 * pitch), dtype=torch.bfloat16, device=x.data.device)
     programs = count * triton.cdiv(rows, PACK_TILE) * across
-    pack_kernel[(programs,)](x, heads, tails, rows, depth, pitch, triangle, is_left, PACK_TILE)
+    options = {} if is_left else early_start(x.data.device)
+    pack_kernel[(programs,)](x, heads, tails, rows, depth, pitch, triangle, is_left, PACK_TILE, **options)
     return (
         matrix(heads, torch.float32, pitch, "T", lines * pitch),
         matrix(tails, torch.bfloat16, 2 * pitch, "T", 2 * lines * pitch),
@@ -187,17 +192,9 @@ def choose_tile(tiles: tuple[Tile, ...], area: float, is_triangle: bool) -> Tile
 
 
 def general_product(
-    a: Matrix,
-    b: Matrix,
-    c: Matrix,
-    count: int,
-    m: int,
-    n: int,
-    k: int,
-    alpha: complex,
-    beta: complex,
-    form: Form,
-) -> None:
+    a: Matrix, b: Matrix, c: Matrix, count: int, m: int, n: int, k: int,
+    alpha: complex, beta: complex, form: Form,
+) -> None:  # fmt: skip
     """c = alpha * a @ b + beta * c. A triangular result has a count of one."""
     if c.by_columns:
         a, b, c, m, n = transposed(b), transposed(a), transposed(c), n, m

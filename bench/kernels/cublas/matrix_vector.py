@@ -7,6 +7,7 @@ import triton
 import triton.language as tl
 from torch import Tensor, complex64, complex128, float32, float64
 
+from ..overlap import admit_next, await_previous, early_start
 from ..product_tiles import MULTIPROCESSORS
 from .operands import (
     Matrix,
@@ -42,7 +43,7 @@ def gemv_kernel(
     beta_real: tl.float64, beta_imaginary: tl.float64,
     M, K, READS: tl.constexpr, BM: tl.constexpr, BK: tl.constexpr,
 ):  # fmt: skip
-    """Without an `x`, it sums the rows. The old `y` is loaded first, so that it arrives meanwhile."""
+    """Without an `x`, it sums the rows that the previous launch wrote. The old `y` arrives meanwhile."""
     member, first = tl.program_id(0) // tl.cdiv(M, BM), tl.program_id(0) % tl.cdiv(M, BM) * BM
     a_start, y_start = member_start(a, member), member_start(y, member)
     if x is not None:
@@ -51,6 +52,8 @@ def gemv_kernel(
     total = zeros(BM, BK, a)
     if READS:
         old = load_vector(y_start, y, i, i < M)
+    if x is None:
+        await_previous()
     for step in range(0, K, BK):
         k = step + tl.arange(0, BK)[None, :]
         tile = load_tile(a_start, a, first, step, M, K, BM, BK)
@@ -69,6 +72,7 @@ def symv_kernel(a, x, shares, n, TILE: tl.constexpr):
 
     A member of `shares` is what one block of x adds to the product.
     """
+    admit_next()
     down, across = triangle_tile(tl.program_id(0), tl.cdiv(n, TILE))
     i, j = down * TILE + tl.arange(0, TILE)[:, None], across * TILE + tl.arange(0, TILE)[None, :]
     tile = load_tile(a.data, a, down * TILE, across * TILE, n, n, TILE, TILE)
@@ -100,6 +104,7 @@ def band_kernel(
     A wide band is read by columns, which are contiguous. A narrow one is read by diagonals, which wastes no
     lanes on the zeros around it.
     """
+    admit_next()
     first = tl.program_id(0) * BN
     i = first + tl.arange(0, BN)[:, None]
     direct, mirrored = zeros(BN, BK, x), zeros(BN, BK, x)
@@ -154,8 +159,9 @@ def multiply_vectors(
         return
     rows, depth, warps = gemv_tile(itemsize(a), a.by_columns.value, m, k, count)
     gemv_kernel[(count * triton.cdiv(m, rows),)](
-        a, x, y, *scalar(alpha), *scalar(beta), m, k if alpha else 0, beta != 0, rows, depth, num_warps=warps
-    )
+        a, x, y, *scalar(alpha), *scalar(beta), m, k if alpha else 0, beta != 0, rows, depth,
+        num_warps=warps, **{} if x else early_start(y.data.device),
+    )  # fmt: skip
 
 
 def gemv_strided(
@@ -189,17 +195,9 @@ cublasZgemvStridedBatched = partial(gemv_strided, complex128)
 
 
 def cublasCsymv_v2(
-    uplo: int,
-    n: int,
-    alpha: complex,
-    A: Tensor,
-    lda: int,
-    x: Tensor,
-    incx: int,
-    beta: complex,
-    y: Tensor,
-    incy: int,
-) -> Tensor:
+    uplo: int, n: int, alpha: complex, A: Tensor, lda: int,
+    x: Tensor, incx: int, beta: complex, y: Tensor, incy: int,
+) -> Tensor:  # fmt: skip
     lower = matrix(A, complex64, lda, "T" if kept(uplo) > 0 else "N")
     blocks = triton.cdiv(n, SYMMETRIC_TILE)
     pitch = blocks * SYMMETRIC_TILE
@@ -252,5 +250,5 @@ def cublasStbmv_v2(
     multiply_band(
         vector(A, float32, lda * n), lda, uplo, n, k, values, result, 1, 0, direct, not direct, bool(diag)
     )
-    map_vectors("copy", n, result, values)
+    map_vectors("copy", n, result, values, **early_start(x.device))
     return x

@@ -8,6 +8,7 @@ import triton
 import triton.language as tl
 from torch import Tensor, complex128, float32, float64
 
+from ..overlap import admit_next, await_previous, early_start
 from ..product_tiles import MULTIPROCESSORS
 from ..products import product
 from .matrix_matrix import real_matrices
@@ -128,6 +129,7 @@ def trsm_kernel(
 
 @triton.jit
 def clear_kernel(counters):
+    admit_next()
     tl.store(counters + tl.arange(0, 2), 0)
 
 
@@ -138,6 +140,7 @@ def trsv_kernel(a, x, counters, order, TRIANGLE: tl.constexpr, IS_UNIT: tl.const
     The counters are of the blocks started and finished. Since programs take their blocks in the order in
     which they start, none waits for one that has yet to find room on the GPU.
     """
+    await_previous()
     step, blocks = tl.atomic_add(counters, 1, sem="relaxed"), tl.cdiv(order, BLOCK)
     first = nth_block(step, blocks, TRIANGLE) * BLOCK
     i = first + tl.arange(0, BLOCK)[:, None]
@@ -236,13 +239,7 @@ def cublasStrsv_v2(
     counters = torch.empty(2, dtype=torch.int32, device=x.device)
     clear_kernel[(1,)](counters)
     trsv_kernel[(triton.cdiv(n, VECTOR_BLOCK),)](
-        left.a,
-        vector(x, float32, n, incx),
-        counters,
-        n,
-        left.triangle,
-        left.is_unit,
-        VECTOR_BLOCK,
-        num_warps=VECTOR_WARPS,
-    )
+        left.a, vector(x, float32, n, incx), counters, n, left.triangle, left.is_unit, VECTOR_BLOCK,
+        num_warps=VECTOR_WARPS, **early_start(x.device),
+    )  # fmt: skip
     return x

@@ -1,25 +1,28 @@
 """Level 1: copies, sums and products of vectors."""
 
 from functools import partial
+from typing import Any
 
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor, complex64, complex128, float32, float64
 
+from ..overlap import admit_next, await_previous, early_start
 from .operands import Vector, fitted, itemsize, load_vector, scalar, store_vector, vector
 from .parts import add, conjugate, multiply, multiply_add, number, summed, zeros
 
 BLOCK_BYTES = 4096
 MANY_PROGRAMS = 1024
 # One program sums this much in less time than a second launch would take.
-SHORT_BYTES = 1 << 16
+SHORT_BYTES = 1 << 15
 
 
 @triton.jit
 def map_kernel(
     x, y, alpha_real: tl.float64, alpha_imaginary: tl.float64, n, OPERATION: tl.constexpr, BLOCK: tl.constexpr
 ):
+    await_previous()
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)[None, :]
     live, alpha = i < n, number(alpha_real, alpha_imaginary, x)
     value = load_vector(x.data, x, i, live)
@@ -35,6 +38,8 @@ def map_kernel(
 @triton.jit
 def sum_kernel(x, y, sums, n, OPERATION: tl.constexpr, BLOCK: tl.constexpr):
     """Each program gives one of `sums`."""
+    admit_next()
+    await_previous()
     total = zeros(1, BLOCK, x)
     for block in range(tl.program_id(0), tl.cdiv(n, BLOCK), tl.num_programs(0)):
         i = block * BLOCK + tl.arange(0, BLOCK)[None, :]
@@ -50,16 +55,20 @@ def sum_kernel(x, y, sums, n, OPERATION: tl.constexpr, BLOCK: tl.constexpr):
     store_vector(sums.data, sums, place, place >= 0, summed(total, 1))
 
 
-def map_vectors(operation: str, n: int, x: Vector, y: Vector, alpha: complex = 0) -> None:
+def map_vectors(operation: str, n: int, x: Vector, y: Vector, alpha: complex = 0, **options: Any) -> None:
     # A short vector is spread thinly, since a multiprocessor fetches only so much at a time.
     block = fitted(BLOCK_BYTES // itemsize(x), n // MANY_PROGRAMS, 128)
     if n > 0:
-        map_kernel[(triton.cdiv(n, block),)](x, y, *scalar(alpha), n, operation, block)
+        map_kernel[(triton.cdiv(n, block),)](x, y, *scalar(alpha), n, operation, block, **options)
 
 
-def sum_in_one_program(operation: str, n: int, x: Vector, y: Vector | None, result: Vector) -> None:
+def sum_in_one_program(
+    operation: str, n: int, x: Vector, y: Vector | None, result: Vector, **options: Any
+) -> None:
     block = fitted(SHORT_BYTES // itemsize(x), n, 128)
-    sum_kernel[(1,)](x, y, result, n, operation, block, num_warps=fitted(16, block * itemsize(x) // 1024))
+    sum_kernel[(1,)](
+        x, y, result, n, operation, block, num_warps=fitted(16, block * itemsize(x) // 1024), **options
+    )
 
 
 def sum_vectors(
@@ -70,8 +79,11 @@ def sum_vectors(
         programs = min(triton.cdiv(n, block), MANY_PROGRAMS)
         sums = vector(torch.empty(programs, dtype=dtype, device=result.device), dtype, programs)
         sum_kernel[(programs,)](x, y, sums, n, operation, block)
-        operation, n, x, y = "plain", programs, sums, None
-    sum_in_one_program(operation, n, x, y, vector(result, dtype, 1))
+        sum_in_one_program(
+            "plain", programs, sums, None, vector(result, dtype, 1), **early_start(result.device)
+        )
+    else:
+        sum_in_one_program(operation, n, x, y, vector(result, dtype, 1))
     return result
 
 

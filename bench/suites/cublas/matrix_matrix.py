@@ -60,7 +60,7 @@ def symm_problems(dtype: torch.dtype, is_batched: bool) -> Iterator[Problem]:
 
 def syrk_problems(dtype: torch.dtype, is_batched: bool) -> Iterator[Problem]:
     for uplo, trans in itertools.product((LOWER, UPPER), "NT"):
-        yield small(n=45, k=37, uplo=uplo, trans=trans, pad=3)
+        yield small(n=135, k=21, uplo=uplo, trans=trans, pad=3)
     yield from (small(n=n, k=k) for n, k in [(1, 1), (0, 5), (9, 0), (ANY, ANY)])
     yield small(n=96, k=16, uplo=UPPER, beta=0, poison="C")
     yield medium(n=1024, k=71, uplo=UPPER)
