@@ -22,6 +22,8 @@ def describe_entry(entry: suites.Entry) -> dict[str, Any]:
         "baseline_is_library": operator.baseline.is_library,
         "cases": {size: len(each) for size, each in names.items()},
         "case_names": names,
+        "size_class": operator.size_class,
+        "descriptions": operator.descriptions,
     }
 
 

@@ -57,3 +57,6 @@ class Operator:
     is_view: bool = False  # it needs no kernel, and is not timed
     # Removes what the operator leaves open, such as an order or a scratch area, from anyone's outputs.
     canonical: Callable[[Call, dict[str, Any]], dict[str, Any]] = lambda call, values: values
+    # For a suite of CUDABench's shape, whose families are domains: an operator is a problem at one size.
+    size_class: int | None = None  # from 1 to 5
+    descriptions: Sequence[str] = ()  # for the prompts of levels 1 (detailed), 2 (the algorithm) and 3
