@@ -13,7 +13,8 @@ import threading
 from collections import Counter
 from typing import IO, Any, NamedTuple
 
-from .._native import version
+from tcc_kernel import tcc_kernel_version
+
 from .verifier import Message, Verifier, VerifierError
 
 MOST_LOSSES = 3  # of one job's stations, or of the stations at one place
@@ -104,8 +105,8 @@ class Driver:
         greeting = await station.start.remote(self._options, place.number, place.neighbours)
         if "error" in greeting:
             return str(greeting["error"])
-        if greeting["tool"] != version:
-            return f"it has tcc-kernel {greeting['tool']}, and this is {version}"
+        if greeting["tool"] != tcc_kernel_version:
+            return f"it has tcc-kernel {greeting['tool']}, and this is {tcc_kernel_version}"
         if not self._was_ready:
             self._was_ready = True
             self._send(**greeting)

@@ -15,7 +15,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import IO, Any
 
-from .._command import program
+from tcc_kernel._command import program
 
 Message = dict[str, Any]
 
