@@ -73,6 +73,8 @@ void emit_ring_alloc(Emitter *e, MlirOperation op) {
                        variables[i]);
     }
     emit_alias(e, ir_result(op, 0), variables);
+    if (ir_int_attr(op, "fence"))
+        e->hooks->fence_async(code);
     if (!ir_int_attr(op, "tensor_copies"))
         return;
     Branch first = in_first_thread(e);

@@ -98,6 +98,11 @@ static void find_addresses(Pipeline *pipe, MlirOperation loop) {
     }
 }
 
+/* No copy fills it, so asynchronous instructions read there what ordinary stores have left. */
+static bool has_padding(const Tile *tile) {
+    return tile->bytes > shape_elements(&tile->shape) * tile->map.element_bytes;
+}
+
 static void build_pipeline(Planner *p, MlirOperation loop, int stages) {
     Pipeline pipe = {.planner = p,
                      .body = ir_body(loop, 0),
@@ -110,6 +115,9 @@ static void build_pipeline(Planner *p, MlirOperation loop, int stages) {
     IrBuilder b = ir_before(p->ir, loop);
     pipe.ring = ring_create(p, &b, stages);
     ring_make_room(pipe.ring, &pipe.streams);
+    VEC_EACH(stream, &pipe.streams)
+        if (stream->fence && has_padding(stream->tile))
+            ir_set_int_attr(ir_definer(pipe.ring), "fence", true);
     MlirOperation prologue = build_prologue(&pipe, &b, loop, stages - 1);
     for (int i = 0; i < pipe.arguments.count; i++)
         loop = ir_add_carried(p->ir, loop, ir_result(prologue, i));

@@ -226,3 +226,12 @@ def test_odd_rows_that_wrap_step_their_base(launch):
     outcome = launch("products.tk", "wrapped", (2, 2), **arguments, KEEP_OVERHANG=False, B=64)
     np.testing.assert_array_equal(outcome.arrays["c"], a.astype(np.float32) @ b)
     assert re.search(r'"tt.addptr"\(.*\) : \(!tt.ptr<f16>, i64\)', outcome.layout_ir)
+
+
+def test_a_ring_s_padding_is_read_after_a_fence(launch):
+    a, b = integers(192, 96), integers(96, 64)
+    arrays = dict(a=a, b=b, c=np.zeros((192, 64), np.float32), early=np.zeros((128, 128), np.float16))
+    options = "--num-warps=8", "--maxnreg=255"  # a limit rules out the copy engine
+    outcome = launch("products.tk", "padded_after_scratch", (1,), *options, **arrays, K=96)
+    np.testing.assert_array_equal(outcome.arrays["c"], a.astype(np.float32) @ b)
+    assert "tt.tile_copy" in outcome.layout_ir
