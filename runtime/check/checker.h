@@ -70,6 +70,7 @@ typedef struct Checker {
 
     uint64_t version;   /* counts changes to memory */
     uint64_t idle_work; /* since a store changed memory, more of it was touched, or a program ended */
+    uint64_t passes;    /* of `while` loops, since either of the last two */
     bool has_looped;    /* a `while` loop went round, in this round of the scheduler */
     void *scratch;
     size_t scratch_bytes;

@@ -5,6 +5,7 @@
 
 /* Work is counted in elements. */
 enum { PASS_WORK = 256 };
+enum { MOST_PASSES = 1 << 22 };
 
 void check_copy(Instance *instance, const Step *step) {
     memcpy(check_output(instance, step, 0), check_input(instance, step, 0),
@@ -84,8 +85,9 @@ void check_end_pass(Instance *instance, const Step *step) {
     instance->next = step->target;
     checker->has_looped = true;
     checker->idle_work += PASS_WORK;
-    if (checker->idle_work > idle_work_limit) {
-        check_fail((Spot){instance, step, -1}, "deadlock: this loop goes on and on, and stores nothing new");
+    if (checker->idle_work > idle_work_limit || ++checker->passes > MOST_PASSES) {
+        check_fail((Spot){instance, step, -1},
+                   "deadlock: this loop goes on and on, and seems to get nowhere");
         checker->outcome = OUTCOME_DEADLOCK;
     }
 }

@@ -109,7 +109,7 @@ static bool run_round(Scheduler *scheduler) {
     for (int i = 0; i < scheduler->resident; i++) {
         Instance *instance = instances[i];
         if (has_ended(instance)) {
-            scheduler->checker.idle_work = 0;
+            scheduler->checker.idle_work = scheduler->checker.passes = 0;
             scheduler->idle_rounds = scheduler->rounds = 0;
         } else {
             instances[i] = instances[kept];

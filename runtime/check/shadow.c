@@ -50,7 +50,7 @@ static Page *look_up_page(Checker *checker, uint64_t number, int shift) {
         page = ARENA_NEW(&checker->arena, Page, 1);
         page->number = number;
         table_insert(&checker->shadow->pages, &number, sizeof number, page);
-        checker->idle_work = 0;
+        checker->idle_work = checker->passes = 0;
     }
     if (!page->cells || page->shift > shift)
         split_cells(checker, page, shift);
