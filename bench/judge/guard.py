@@ -107,7 +107,9 @@ class Guard(TorchDispatchMode):
         self._thread = threading.local()
         self.moves: set[str] = set()
         self.launches = 0
+        self._lets_launch: bool | None = None  # None while no call is watched
         if path:
+            self._count_compiled_kernels()
             sys.addaudithook(self._audit)
 
     def turn_to(self, path: str) -> None:
@@ -190,27 +192,51 @@ class Guard(TorchDispatchMode):
 
     # ---- Launches ----
 
-    def _counting(self, run: Callable[..., Any], is_enabled: bool) -> Callable[..., Any]:
+    def _note_launch(self) -> None:
+        self.launches += 1
+        if threading.current_thread() is not threading.main_thread():
+            self._refuse("launches from another thread")
+        if self._device.current_stream() != self._stream:
+            self._refuse("launches on a stream of its own")
+
+    def _counting(self, run: Callable[..., Any]) -> Callable[..., Any]:
         def counted(*args: Any, **kwargs: Any) -> Any:
-            self.launches += not kwargs.get("warmup")
-            if threading.current_thread() is not threading.main_thread() and not kwargs.get("warmup"):
-                self._refuse("launches from another thread")
-            if self._device.current_stream() != self._stream:
-                self._refuse("launches on a stream of its own")
+            is_watched = self._lets_launch is not None and not kwargs.get("warmup")
+            if is_watched:
+                self._note_launch()
             # The compiler must see tensors as they are, even where they pose as a GPU's.
             with torch._C.DisableTorchFunction():
-                return run(*args, **kwargs) if is_enabled or kwargs.get("warmup") else None
+                return run(*args, **kwargs) if self._lets_launch or not is_watched else None
 
         return counted
+
+    def _count_compiled_kernels(self) -> None:
+        """A wrapper may keep what a launch returned, and launch that to save host time."""
+        compiled = sys.modules["triton"].compiler.CompiledKernel
+        with_grid = compiled.__getitem__
+
+        def counted(kernel: Any, grid: Any) -> Callable[..., Any]:
+            launch = self._counting(with_grid(kernel, grid))
+
+            def on_our_stream(*args: Any, stream: int | None = None) -> Any:
+                if stream and stream != getattr(self._stream, "cuda_stream", stream):
+                    self._refuse("launches on a stream of its own")
+                return launch(*args, stream=stream)
+
+            return on_our_stream
+
+        compiled.__getitem__ = counted
 
     @contextlib.contextmanager
     def counting_launches(self, is_enabled: bool = True) -> Iterator[None]:
         own = [vars(each).get("run") for each in self._launchers]
         for each in self._launchers:
-            each.run = self._counting(each.run, is_enabled)
+            each.run = self._counting(each.run)
+        self._lets_launch = is_enabled
         try:
             yield
         finally:
+            self._lets_launch = None
             for each, run in zip(self._launchers, own, strict=True):
                 del each.run
                 if run:

@@ -79,7 +79,8 @@ class Worker:
             self._guard.turn_to(path)
         else:
             self._prepare(path)
-        with self._blaming_candidate("compile"), self._pose:
+        # Counting, or a `kernel[grid]` that the file keeps would be bound to the launcher without the guard.
+        with self._blaming_candidate("compile"), self._guard.counting_launches(), self._pose:
             self._module = (
                 load_file(path)
                 if path
