@@ -1,0 +1,137 @@
+"""Activations times packed weights, for any format that a jit function can unpack a tile of.
+
+The product is computed transposed. So the weights are the left operand, which tensor cores take from
+registers, and the few tokens of a decoding step lie along the side that may be narrow.
+"""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import torch
+import triton
+import triton.language as tl
+
+from ..overlap import early_start
+from ..product_tiles import MULTIPROCESSORS
+from ..products import ELEMENTS, finish_kernel, grouped_tile, matrices
+
+DEEPEST_TILE = 128
+
+
+class Tiling(NamedTuple):
+    m: int
+    n: int
+    k: int
+    splits: int  # of K, each with a program of its own
+    warps: int
+    stages: int
+
+
+@triton.jit
+def store_sums(out, partials, total, m, n, M, N):
+    """The grid's second axis splits K. If it does, the sums go to `partials`."""
+    at = m.to(tl.int64) * N + n
+    if partials is None:
+        tl.store(out + at, total, mask=(m < M) & (n < N))
+    else:
+        tl.store(partials + tl.program_id(1).to(tl.int64) * M * N + at, total, mask=(m < M) & (n < N))
+
+
+def partials_for(out: torch.Tensor, splits: int) -> torch.Tensor | None:
+    return out.new_empty((splits, out.numel()), dtype=torch.float32) if splits > 1 else None
+
+
+def add_partials(out: torch.Tensor, partials: torch.Tensor | None) -> None:
+    if partials is not None:
+        splits, count = partials.shape
+        finish_kernel[(triton.cdiv(count, 256), 1)](
+            partials, matrices(out.view(1, count)), None, 1.0, 0.0, (), 1, count, splits,
+            ELEMENTS[out.dtype], tl.int32, triton.next_power_of_2(splits), 256, **early_start(out.device),
+        )  # fmt: skip
+
+
+def count_splits(tiles: int, steps: int, programs: int) -> int:
+    """The most that divide the steps and stay within so many programs. A short sum is not worth a launch."""
+    most = min(programs // tiles, steps // 2 if steps >= 8 else 1, 16)
+    return max(each for each in range(1, max(most, 1) + 1) if steps % each == 0)
+
+
+@functools.lru_cache(maxsize=1024)
+def choose_tiling(m: int, n: int, k: int, depth: int) -> Tiling:
+    if triton.cdiv(m, 256) * triton.cdiv(n, 128) >= MULTIPROCESSORS and m > 128:
+        return Tiling(256, 128, min(depth, 64), 1, 8, 4)
+    tokens = min(max(16, triton.next_power_of_2(m)), 128 if m * n >= 1 << 19 else 64)
+    tiles = triton.cdiv(m, tokens) * triton.cdiv(n, 64)
+    # Unpacking waits on memory and on the tensor cores in turn, which only other programs can hide.
+    resident = 6 if tokens <= 32 else 2
+    return Tiling(tokens, 64, depth, count_splits(tiles, k // depth, resident * MULTIPROCESSORS), 4, 3)
+
+
+@triton.jit
+def packed_product_kernel(
+    a, weights, bias, out, partials, a_stride, M, N, K, group_size, steps,
+    UNPACK: tl.constexpr, FORMAT: tl.constexpr, BIAS_POSITION: tl.constexpr, INDEX: tl.constexpr,
+    BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr,
+):  # fmt: skip
+    tile_m, tile_n = grouped_tile(tl.program_id(0), tl.cdiv(M, BM), tl.cdiv(N, BN))
+    m, first_n = tile_m.to(INDEX) * BM + tl.arange(0, BM), tile_n.to(INDEX) * BN
+    first_step = 0 if partials is None else tl.program_id(1) * steps
+    total = tl.zeros((BN, BM), tl.float32)
+    for step in range(steps):
+        first_k = tl.cast(first_step + step, INDEX) * BK
+        k = first_k + tl.arange(0, BK)
+        tokens = tl.load(a + m[None, :] * a_stride + k[:, None], mask=m[None, :] < M, other=0.0)
+        tile = UNPACK(weights, first_n, first_k, first_k // group_size, N, K, FORMAT, BN, BK)
+        total = tl.dot(tile, tokens, total)
+    n = first_n + tl.arange(0, BN)
+    if bias is not None:
+        total += tl.load(bias + BIAS_POSITION(n), mask=(n < N) & (first_step == 0), other=0.0)[:, None]
+    store_sums(out, partials, total, m[None, :], n[:, None], M, N)
+
+
+@triton.jit
+def gather_columns_kernel(a, order, out, a_stride, K, BLOCK: tl.constexpr):
+    row, k = tl.program_id(0).to(tl.int64), tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
+    source = tl.load(order + k, mask=k < K, other=0)
+    tl.store(out + row * K + k, tl.load(a + row * a_stride + source), mask=k < K)
+
+
+def require_contiguous(*tensors: torch.Tensor | None) -> None:
+    if not all(each is None or each.is_contiguous() for each in tensors):
+        raise ValueError("as in vLLM, the tensors must be contiguous")
+
+
+def packed_product(
+    a: torch.Tensor, n: int, weights: Any, unpack: Any, form: Any, *, order: torch.Tensor | None = None,
+    bias: torch.Tensor | None = None, bias_position: Any = None, out: torch.Tensor | None = None,
+    least_depth: int = 16,
+) -> torch.Tensor:  # fmt: skip
+    """a[:, order] @ weights + bias. `weights` is a tuple of tensors, with a row of `scales` for each group.
+
+    `unpack` gives a transposed tile, in `form`. If groups are equal runs of rows, a tile lies within one.
+    """
+    m, k = a.shape
+    if a.dtype not in (torch.float16, torch.bfloat16) or weights.scales.dtype != a.dtype or a.stride(1) != 1:
+        raise TypeError("the activations must have contiguous rows, and they and the scales be fp16 or bf16")
+    require_contiguous(*weights, order, bias, out)
+    group_size = k // len(weights.scales) if weights.groups is None else k
+    depth = math.gcd(group_size, DEEPEST_TILE)
+    if depth < least_depth or not k or k % group_size:
+        raise ValueError(f"K must divide into groups that are multiples of {least_depth}")
+    out = a.new_empty((m, n)) if out is None else out
+    if not m * n:
+        return out
+    if order is not None:
+        a, unordered = a.new_empty((m, k)), a
+        gather_columns_kernel[(m, triton.cdiv(k, 512))](unordered, order, a, unordered.stride(0), k, 512)
+    tiling = choose_tiling(m, n, k, depth)
+    partials = partials_for(out, tiling.splits)
+    index = tl.int32 if max(m * a.stride(0), n * k) < 1 << 30 else tl.int64
+    packed_product_kernel[(triton.cdiv(m, tiling.m) * triton.cdiv(n, tiling.n), tiling.splits)](
+        a, weights, bias, out, partials, a.stride(0), m, n, k, group_size, k // (tiling.k * tiling.splits),
+        unpack, form, bias_position, index, tiling.m, tiling.n, tiling.k,
+        num_warps=tiling.warps, num_stages=tiling.stages,
+    )  # fmt: skip
+    add_partials(out, partials)
+    return out
