@@ -100,7 +100,7 @@ def grouped_case(
     sigmoid: bool = False, renormalize: bool = False, factor: float = 1.0, masked: bool = False,
 ) -> dict[str, Any]:  # fmt: skip
     # No sigmoid of these logits lies near the middle between two values of a half type.
-    logits = on_grid(draw.normal((tokens, experts), FP32).clamp(-4, 4), 8)
+    logits = on_grid(draw.normal((tokens, experts), FP32).clamp(-3.5, 3.5), 8)
     scores = logits if sigmoid else draw.uniform((tokens, experts), FP32)
     if masked:
         scores[:, 1::3] = scores[::4] = -INF
