@@ -42,7 +42,7 @@ def absorb_keys(
         new_highest = tl.maximum(highest, tl.max(scores, axis=1))
         weights = tl.exp2(scores - new_highest[:, None])
         shrink = tl.exp2(highest - new_highest)
-        values = tl.load(v + at, mask=exists, other=0.0)
+        values = tl.load(v + at, mask=exists, other=0.0 if MASKED else None)
         weighted = tl.dot(weights.to(values.dtype), values, weighted * shrink[:, None])
         total = total * shrink + tl.sum(weights, axis=1)
         highest = new_highest

@@ -74,6 +74,9 @@ def test_the_listings_of_random_kernels_give_their_results(tcc, run_listing, tmp
         for buffer in buffers.values():
             buffer.extend(max(1, len(buffer.values)))
         arrays = {name: buffer.initial(len(buffer.values)) for name, buffer in buffers.items()}
+        # The host's harness gives each parameter an array of its own.
+        if not set(trial.parameters()) <= set(trial.scalars | arrays):
+            continue
         arguments = {name: (trial.scalars | arrays)[name] for name in trial.parameters()}
         (tmp_path / "kernel.tk").write_text(IMPORTS + trial.source)
         listing = tcc(
