@@ -31,6 +31,7 @@ class Case:
     make: Callable[[Draw], Mapping[str, Any]]  # the arguments by name; only `extent` may vary their shapes
     size: Size = "small"
     overload: str = "default"
+    is_huge: bool = False  # a gigabyte of data or more, so that only a few are verified at a time
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Solutions for the suite `domains`, a module for each domain."""
