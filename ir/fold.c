@@ -76,7 +76,8 @@ static MlirValue fold_float_cast(IrBuilder *b, MlirOperation op) {
     MlirType type = ir_type(ir_result(op, 0));
     if (ir_is_zero(ir_operand(op, 0)))
         return ir_zero(b, type);
-    if (ir_opcode(op) != OP_FP_TO_FP && ir_match_float(ir_operand(op, 0), &x) && !isnan(x))
+    bool resizes = ir_opcode(op) == OP_EXTF || ir_opcode(op) == OP_TRUNCF;
+    if (resizes && ir_match_float(ir_operand(op, 0), &x) && !isnan(x))
         return ir_float(b, type, x);
     return NO_VALUE;
 }
@@ -174,6 +175,8 @@ static MlirValue fold_elementwise(IrBuilder *b, MlirOperation op) {
     case OP_TRUNCI: folded = fold_round_trip(op, OP_EXTSI, OP_EXTUI); break;
     case OP_EXTF:
     case OP_TRUNCF:
+    case OP_FPTOSI:
+    case OP_FPTOUI:
     case OP_FP_TO_FP: folded = fold_float_cast(b, op); break;
     case OP_BITCAST:
         if (mlirTypeEqual(ir_type(ir_operand(op, 0)), ir_type(ir_result(op, 0))))

@@ -40,6 +40,14 @@ def test_ragged_edges_use_the_copy_engine(launch, dtype, a_by_columns, b_by_colu
     assert not outcome.used_general_variant
 
 
+def test_integers_padded_with_a_float_zero_use_the_copy_engine(launch):
+    a, b = integers(72, 208, dtype=np.int8), integers(136, 208, dtype=np.int8)
+    arguments = dict(a=a, b=b, c=np.zeros((72, 136), np.float32), M=72, N=136, K=208, BM=64, BN=128, BK=128)
+    outcome = launch("products.tk", "masked", (2, 2), **arguments, a_m=208, a_k=1, b_k=1, b_n=208)
+    np.testing.assert_array_equal(outcome.arrays["c"], a.astype(np.float32) @ b.T)
+    assert "tt.tensor_load" in outcome.layout_ir
+
+
 def test_a_large_tile_is_persistent_and_stored_by_the_engine(launch):
     outcome = multiply(launch, (264, 520, 136), (128, 256, 64), "--num-warps=8")
     assert "resident" in outcome.layout_ir and "tt.tensor_store" in outcome.layout_ir
