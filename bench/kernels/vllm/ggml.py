@@ -1,4 +1,4 @@
-"""GGUF weights whose blocks hold 32 values. A block is aligned to two bytes only, so it is read as int16."""
+"""GGUF weights whose blocks hold 32 values. A block is aligned to two bytes only, so it is read as uint16."""
 
 from typing import NamedTuple
 
@@ -38,28 +38,27 @@ TYPES = {
 
 
 @triton.jit
-def load_scales(blocks, mask, TYPE: tl.constexpr):
+def load_scales(blocks, TYPE: tl.constexpr):
     """A weight is its code times the first, plus the second."""
-    scale = tl.load(blocks, mask=mask, other=0).to(tl.float16, bitcast=True).to(tl.float32)
+    scale = tl.load(blocks).to(tl.float16, bitcast=True).to(tl.float32)
     if TYPE.has_minimum:
-        offset = tl.load(blocks + 1, mask=mask, other=0).to(tl.float16, bitcast=True).to(tl.float32)
+        offset = tl.load(blocks + 1).to(tl.float16, bitcast=True).to(tl.float32)
     else:
         offset = scale * (0 if TYPE.bits == 8 else -(1 << TYPE.bits - 1))
     return scale, offset
 
 
 @triton.jit
-def load_codes(blocks, mask, TYPE: tl.constexpr):
-    """Along a new axis of 8, words whose bytes are the codes 2i, 2i + 1, 2i + 16 and 2i + 17."""
-    blocks, mask, i = tl.expand_dims(blocks, -1), tl.expand_dims(mask, -1), tl.arange(0, 8)
-    last = tl.load(blocks + TYPE.words - 8 + i, mask=mask, other=0).to(tl.uint16).to(tl.int32)
+def load_codes(blocks, i, TYPE: tl.constexpr):
+    """For i below 8, a word whose bytes are the codes 2i, 2i + 1, 2i + 16 and 2i + 17."""
+    last = tl.load(blocks + TYPE.words - 8 + i).to(tl.int32)
     if TYPE.bits == 8:
-        codes = tl.load(blocks + 1 + i, mask=mask, other=0).to(tl.uint16).to(tl.int32) | last << 16
+        codes = tl.load(blocks + 1 + i).to(tl.int32) | last << 16
     else:
         codes = (last | last << 12) & 0x0F0F0F0F
     if TYPE.bits == 5:
-        low = tl.load(blocks + TYPE.words - 10, mask=mask, other=0).to(tl.int32) >> 2 * i & 3
-        high = tl.load(blocks + TYPE.words - 9, mask=mask, other=0).to(tl.int32) >> 2 * i & 3
+        low = tl.load(blocks + TYPE.words - 10).to(tl.int32) >> 2 * i & 3
+        high = tl.load(blocks + TYPE.words - 9).to(tl.int32) >> 2 * i & 3
         codes |= (low | high << 16) * 0x810 & 0x10101010
     return codes
 
@@ -71,15 +70,16 @@ def signed_byte(words, index):
 
 @triton.jit
 def dequantize_kernel(weights, out, count, TYPE: tl.constexpr, BLOCKS: tl.constexpr):
-    block = tl.program_id(0).to(tl.int64) * BLOCKS + tl.arange(0, BLOCKS)
-    blocks = weights + block * TYPE.words
-    scale, offset = load_scales(blocks[:, None], block[:, None] < count, TYPE)
-    codes = signed_byte(load_codes(blocks, block < count, TYPE)[:, :, None], tl.arange(0, 4))
+    first = tl.program_id(0).to(tl.int64) * BLOCKS
+    block, left = tl.arange(0, BLOCKS)[:, None], tl.minimum(count - first, BLOCKS).to(tl.int32)
+    blocks = weights + first * TYPE.words + tl.minimum(block, left - 1) * TYPE.words
+    scale, offset = load_scales(blocks, TYPE)
+    codes = signed_byte(load_codes(blocks, tl.arange(0, 8), TYPE)[:, :, None], tl.arange(0, 4))
     values = codes.reshape(BLOCKS, 8, 2, 2).permute(0, 2, 1, 3).reshape(BLOCKS, 32) * scale
     if TYPE.has_minimum:
         values = values.to(tl.float16).to(tl.float32)
-    at = out + block[:, None] * 32 + tl.arange(0, 32)
-    tl.store(at, (values + offset).to(tl.float16).to(tl.float32), mask=block[:, None] < count)
+    at = out + first * 32 + block * 32 + tl.arange(0, 32)
+    tl.store(at, (values + offset).to(tl.float16).to(tl.float32), mask=block < left)
 
 
 def checked_type(W: Tensor, quant_type: int, rows: int, columns: int) -> Type:
@@ -94,7 +94,7 @@ def checked_type(W: Tensor, quant_type: int, rows: int, columns: int) -> Type:
 def ggml_dequantize(W: Tensor, quant_type: int, m: int, n: int, dtype: torch.dtype | None) -> Tensor:
     kind, count = checked_type(W, quant_type, 1, m * n), m * n // 32
     out = W.new_empty((m, n), dtype=dtype or torch.float16)
-    dequantize_kernel[(triton.cdiv(count, 128),)](W.view(torch.int16), out, count, kind, 128)
+    dequantize_kernel[(triton.cdiv(count, 128),)](W.view(torch.uint16), out, count, kind, 128)
     return out
 
 
@@ -121,11 +121,12 @@ def quantized(X: Tensor) -> Activations:
 
 
 @triton.jit
-def dot_of_bytes(a, b):
+def add_dot_of_bytes(a, b, total):
     if tl.target_info.is_cuda():
-        total = tl.inline_asm_elementwise("dp4a.s32.s32 $0, $1, $2, 0;", "=r,r,r", [a, b], tl.int32, True, 1)
+        total = tl.inline_asm_elementwise(
+            "dp4a.s32.s32 $0, $1, $2, $3;", "=r,r,r,r", [a, b, total], tl.int32, True, 1
+        )
     else:
-        total = 0
         for index in tl.static_range(4):
             total += signed_byte(a, index) * signed_byte(b, index)
     return total
@@ -146,24 +147,27 @@ def vector_kernel(
     BLOCKS: tl.constexpr,
 ):
     """Programs that run together take the same rows for all the slots, and share them in the cache."""
-    slot, n = tl.program_id(0) % slots, tl.program_id(0) // slots * ROWS + tl.arange(0, ROWS)
+    SHARERS: tl.constexpr = 4 if TYPE.bits == 8 else 2  # threads to a block
+    slot, first_n = tl.program_id(0) % slots, tl.program_id(0) // slots * ROWS
     expert = 0 if experts is None else tl.load(experts + slot)
-    weights += (tl.cast(expert, tl.int64) * N + tl.program_id(0) // slots * ROWS) * width * TYPE.words
-    rows, first_x = tl.arange(0, ROWS)[:, None] * width, (slot // top_k).to(tl.int64) * width
-    codes = x.codes.to(tl.pointer_type(tl.int32)) + first_x * 8 + tl.arange(0, 8)
-    total = tl.zeros((ROWS, BLOCKS, 8), tl.float32)
+    weights += (tl.cast(expert, tl.int64) * N + first_n) * width * TYPE.words
+    rows = tl.minimum(tl.arange(0, ROWS), N - 1 - first_n)[:, None] * (width * TYPE.words)
+    first_x, thread = (slot // top_k).to(tl.int64) * width, tl.arange(0, BLOCKS * SHARERS)[None, :]
+    codes = x.codes.to(tl.pointer_type(tl.int32)) + first_x * 8
+    total = tl.zeros((ROWS, BLOCKS * SHARERS), tl.float32)
     await_previous()
     for first in range(0, width, BLOCKS):
-        block = first + tl.arange(0, BLOCKS)[None, :]
-        blocks, is_live = weights + (rows + block) * TYPE.words, (n[:, None] < N) & (block < width)
-        block = block[:, :, None]
-        theirs = tl.load(codes + block * 8, mask=block < width, other=0)
-        sums = dot_of_bytes(load_codes(blocks, is_live, TYPE), theirs).to(tl.float32)
-        scale, offset = load_scales(blocks[:, :, None], is_live[:, :, None], TYPE)
-        total += scale * (sums * tl.load(x.steps + first_x + block, mask=block < width, other=0.0))
+        block, is_live = tl.minimum(first + thread // SHARERS, width - 1), first + thread // SHARERS < width
+        blocks, sums = weights + rows + block * TYPE.words, tl.zeros(total.shape, tl.int32)
+        for part in tl.static_range(0, 8, SHARERS):
+            i = part + thread % SHARERS
+            sums = add_dot_of_bytes(load_codes(blocks, i, TYPE), tl.load(codes + block * 8 + i), sums)
+        scale, offset = load_scales(blocks, TYPE)
+        total += scale * (sums * tl.load(x.steps + first_x + block, mask=is_live, other=0.0))
         if TYPE.bits < 8:
-            total += offset * (tl.load(x.sums + first_x + block, mask=block < width, other=0.0) / 8)
-    tl.store(out + slot.to(tl.int64) * N + n, tl.sum(total.reshape(ROWS, BLOCKS * 8), 1), mask=n < N)
+            total += offset * (tl.load(x.sums + first_x + block, mask=is_live, other=0.0) / SHARERS)
+    n = first_n + tl.arange(0, ROWS)
+    tl.store(out + slot.to(tl.int64) * N + n, tl.sum(total, 1), mask=n < N)
 
 
 def vector_product(
@@ -174,8 +178,8 @@ def vector_product(
     out = X.new_empty((slots, row))
     rows = 8 if slots * row >= 32 * MULTIPROCESSORS else 2
     vector_kernel[(slots * triton.cdiv(row, rows),)](
-        W.view(torch.int16), quantized(X), experts, out, row, width, top_k, slots,
-        kind, rows, min(256 // rows, max(16, triton.next_power_of_2(width))), **early_start(X.device),
+        W.view(torch.uint16), quantized(X), experts, out, row, width, top_k, slots,
+        kind, rows, (32 if kind.bits == 8 else 64) * (1 if rows == 8 or width <= 64 else 2), **early_start(X.device),
     )  # fmt: skip
     return out
 
@@ -206,17 +210,17 @@ def matrix_kernel(
         expert = tl.where(tile_m * SLOTS_PER_BLOCK < tl.load(length), tl.load(experts + tile_m), -1)
     await_previous()
     if expert >= 0:
-        rows = weights + (tl.cast(expert, tl.int64) * N + n) * width * TYPE.words
+        rows = weights + (tl.cast(expert, tl.int64) * N + tl.minimum(n, N - 1)[:, None]) * width * TYPE.words
         columns, is_live = (m // top_k).to(tl.int64)[None, :] * width, m[None, :] < M
         total = tl.zeros((BN, BM), tl.float32)
         for block in range(tl.program_id(1) * steps, (tl.program_id(1) + 1) * steps):
             blocks = rows + block * TYPE.words
-            codes = (load_codes(blocks, n < N, TYPE)[:, :, None] >> 8 * tl.arange(0, 4)).to(tl.int8)
+            codes = (load_codes(blocks, tl.arange(0, 8), TYPE)[:, :, None] >> 8 * tl.arange(0, 4)).to(tl.int8)
             theirs = tl.load(
                 x.codes + (columns + block) * 32 + tl.arange(0, 32)[:, None], mask=is_live, other=0
             )
             sums = tl.dot(codes.reshape(BN, 32), theirs).to(tl.float32)
-            scale, offset = load_scales(blocks[:, None], n[:, None] < N, TYPE)
+            scale, offset = load_scales(blocks, TYPE)
             total += scale * (sums * tl.load(x.steps + columns + block, mask=is_live, other=0.0))
             if TYPE.bits < 8:
                 total += offset * tl.load(x.sums + columns + block, mask=is_live, other=0.0)
@@ -235,7 +239,7 @@ def matrix_product(
         splits = count_splits(tiles, width, 12 * MULTIPROCESSORS)
         partials = partials_for(out, splits)
         matrix_kernel[(tiles, splits)](
-            W.view(torch.int16), quantized(X), lists, out, partials, slots, row, width, top_k, tiles_m,
+            W.view(torch.uint16), quantized(X), lists, out, partials, slots, row, width, top_k, tiles_m,
             width // splits, kind, tile, 64, **early_start(X.device),
         )  # fmt: skip
         add_partials(out, partials)

@@ -6,7 +6,7 @@ registers, and the few tokens of a decoding step lie along the side that may be 
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 import triton
@@ -15,6 +15,7 @@ import triton.language as tl
 from ..overlap import early_start
 from ..product_tiles import MULTIPROCESSORS
 from ..products import ELEMENTS, finish_kernel, grouped_tile, matrices
+from .unpacking import Codes, Format, Weights, lift, lifted_pair, marlin_channel_place
 
 DEEPEST_TILE = 128
 
@@ -69,25 +70,58 @@ def choose_tiling(m: int, n: int, k: int, depth: int) -> Tiling:
 
 
 @triton.jit
+def load_factors(weights, places, step, N, BITS: tl.constexpr, GROUP_STEPS: tl.constexpr, BK: tl.constexpr):
+    """The scales of a step along K, and its zeros or the words that have them."""
+    n, scale_place, zero_place = places
+    if weights.groups is None:
+        start = step // GROUP_STEPS * N
+    else:
+        start = tl.load(weights.groups + step * BK + tl.arange(0, BK))[None, :] * N
+    scales = tl.load(weights.scales + start + scale_place, mask=n < N, other=0.0)
+    zeros = 0
+    if weights.zeros is not None:
+        PACK: tl.constexpr = 32 // BITS if weights.zeros.dtype.element_ty.is_int() else 1
+        zeros = tl.load(weights.zeros + start // PACK + zero_place // PACK, mask=n < N, other=0)
+    return scales, zeros
+
+
+@triton.jit
+def dequantized(lifted, scales, zeros, zero_place, CODES: tl.constexpr):
+    """Differences of integers are exact, so a weight is rounded once, or twice if its zero is a float."""
+    middle = lift(CODES.bits, scales.dtype) + CODES.zero
+    if zeros.dtype.is_int():
+        field = zeros >> (zero_place % (32 // CODES.bits) * CODES.bits).to(tl.int32) & (1 << CODES.bits) - 1
+        codes = lifted - (field + middle).to(scales.dtype)
+    else:
+        codes = lifted - tl.cast(middle, scales.dtype) - zeros
+    return codes * scales
+
+
+@triton.jit
 def packed_product_kernel(
-    a, weights, bias, out, partials, a_stride, M, N, K, group_size, steps,
-    UNPACK: tl.constexpr, FORMAT: tl.constexpr, BIAS_POSITION: tl.constexpr, INDEX: tl.constexpr,
-    BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr,
+    a, weights, out, partials, a_stride, pitch, lifts, M, N, steps,
+    TILE: tl.constexpr, PLACES: tl.constexpr, CODES: tl.constexpr, GROUP_STEPS: tl.constexpr,
+    INDEX: tl.constexpr, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr,
 ):  # fmt: skip
     tile_m, tile_n = grouped_tile(tl.program_id(0), tl.cdiv(M, BM), tl.cdiv(N, BN))
-    m, first_n = tile_m.to(INDEX) * BM + tl.arange(0, BM), tile_n.to(INDEX) * BN
-    first_step = 0 if partials is None else tl.program_id(1) * steps
+    m, first_n = tile_m.to(INDEX) * BM + tl.arange(0, BM)[None, :], tile_n.to(INDEX) * BN
+    places = PLACES(first_n + tl.arange(0, BN)[:, None], CODES)
+    n, _, zero_place = places
+    first_step = tl.cast(0 if partials is None else tl.program_id(1) * steps, INDEX)
     total = tl.zeros((BN, BM), tl.float32)
+    scales, zeros = load_factors(weights, places, first_step, N, CODES.bits, GROUP_STEPS, BK)
     for step in range(steps):
-        first_k = tl.cast(first_step + step, INDEX) * BK
-        k = first_k + tl.arange(0, BK)
-        tokens = tl.load(a + m[None, :] * a_stride + k[:, None], mask=m[None, :] < M, other=0.0)
-        tile = UNPACK(weights, first_n, first_k, first_k // group_size, N, K, FORMAT, BN, BK)
-        total = tl.dot(tile, tokens, total)
-    n = first_n + tl.arange(0, BN)
-    if bias is not None:
-        total += tl.load(bias + BIAS_POSITION(n), mask=(n < N) & (first_step == 0), other=0.0)[:, None]
-    store_sums(out, partials, total, m[None, :], n[:, None], M, N)
+        # These are too small for the compiler to pipeline, so they are asked for a step ahead.
+        following = first_step + tl.minimum(step + 1, steps - 1)
+        next_scales, next_zeros = load_factors(weights, places, following, N, CODES.bits, GROUP_STEPS, BK)
+        k = (first_step + step) * BK
+        tokens = tl.load(a + m * a_stride + k + tl.arange(0, BK)[:, None], mask=m < M, other=0.0)
+        lifted = TILE(weights, pitch, lifts, first_n, k, N, CODES, BN, BK)
+        total = tl.dot(dequantized(lifted, scales, zeros, zero_place, CODES), tokens, total)
+        scales, zeros = next_scales, next_zeros
+    if weights.bias is not None:
+        total += tl.load(weights.bias + marlin_channel_place(n), mask=(n < N) & (first_step == 0), other=0.0)
+    store_sums(out, partials, total, m, n, M, N)
 
 
 @triton.jit
@@ -103,22 +137,18 @@ def require_contiguous(*tensors: torch.Tensor | None) -> None:
 
 
 def packed_product(
-    a: torch.Tensor, n: int, weights: Any, unpack: Any, form: Any, *, order: torch.Tensor | None = None,
-    bias: torch.Tensor | None = None, bias_position: Any = None, out: torch.Tensor | None = None,
-    least_depth: int = 16,
+    a: torch.Tensor, n: int, weights: Weights, form: Format, codes: Codes,
+    order: torch.Tensor | None = None, out: torch.Tensor | None = None,
 ) -> torch.Tensor:  # fmt: skip
-    """a[:, order] @ weights + bias. `weights` is a tuple of tensors, with a row of `scales` for each group.
-
-    `unpack` gives a transposed tile, in `form`. If groups are equal runs of rows, a tile lies within one.
-    """
+    """a[:, order] @ weights. If groups are equal runs of rows, a tile lies within one."""
     m, k = a.shape
     if a.dtype not in (torch.float16, torch.bfloat16) or weights.scales.dtype != a.dtype or a.stride(1) != 1:
         raise TypeError("the activations must have contiguous rows, and they and the scales be fp16 or bf16")
-    require_contiguous(*weights, order, bias, out)
+    require_contiguous(*weights, order, out)
     group_size = k // len(weights.scales) if weights.groups is None else k
     depth = math.gcd(group_size, DEEPEST_TILE)
-    if depth < least_depth or not k or k % group_size:
-        raise ValueError(f"K must divide into groups that are multiples of {least_depth}")
+    if depth < form.least_depth or not k or k % group_size:
+        raise ValueError(f"K must divide into groups that are multiples of {form.least_depth}")
     out = a.new_empty((m, n)) if out is None else out
     if not m * n:
         return out
@@ -129,8 +159,9 @@ def packed_product(
     partials = partials_for(out, tiling.splits)
     index = tl.int32 if max(m * a.stride(0), n * k) < 1 << 30 else tl.int64
     packed_product_kernel[(triton.cdiv(m, tiling.m) * triton.cdiv(n, tiling.n), tiling.splits)](
-        a, weights, bias, out, partials, a.stride(0), m, n, k, group_size, k // (tiling.k * tiling.splits),
-        unpack, form, bias_position, index, tiling.m, tiling.n, tiling.k,
+        a, weights, out, partials, a.stride(0), weights.words.shape[1], lifted_pair(a.dtype),
+        m, n, k // (tiling.k * tiling.splits),
+        form.tile, form.places, codes, group_size // tiling.k, index, tiling.m, tiling.n, tiling.k,
         num_warps=tiling.warps, num_stages=tiling.stages,
     )  # fmt: skip
     add_partials(out, partials)

@@ -6,7 +6,7 @@ import torch
 
 from . import unpacking
 from .packed_product import packed_product
-from .unpacking import Format, Weights
+from .unpacking import Codes, Weights
 
 Tensor = torch.Tensor
 
@@ -17,9 +17,7 @@ def if_any(tensor: Tensor | None) -> Tensor | None:
 
 
 def awq_gemm(input: Tensor, qweight: Tensor, scales: Tensor, qzeros: Tensor, split_k_iters: int) -> Tensor:
-    return packed_product(
-        input, scales.shape[1], Weights(qweight, scales, qzeros), unpacking.awq_tile, Format(4)
-    )
+    return packed_product(input, scales.shape[1], Weights(qweight, scales, qzeros), unpacking.AWQ, Codes(4))
 
 
 def gptq_gemm(
@@ -30,16 +28,16 @@ def gptq_gemm(
         raise NotImplementedError(f"GPTQ weights must have 2, 4 or 8 bits, not {bit}")
     order, groups = (if_any(b_g_idx), None) if use_exllama else (None, if_any(b_g_idx))
     weights = Weights(b_q_weight, b_gptq_scales, b_gptq_qzeros, groups)
-    form = Format(bit, zero=0 if use_v2_format else 1, is_shuffled=use_exllama and bit < 8)
-    return packed_product(a, b_q_weight.shape[1], weights, unpacking.gptq_tile, form, order=order)
+    codes = Codes(bit, zero=0 if use_v2_format else 1, is_shuffled=use_exllama and bit < 8)
+    return packed_product(a, b_q_weight.shape[1], weights, unpacking.GPTQ, codes, order)
 
 
-def marlin_format(b_q_type: Any, b_scales: Tensor) -> Format:
+def marlin_codes(b_q_type: Any, b_scales: Tensor) -> Codes:
     if not b_q_type.is_integer() or b_q_type.size_bits not in (4, 8):
         raise NotImplementedError(f"Marlin weights must be integers of 4 or 8 bits, not {b_q_type}")
     if b_scales.shape[1] % 64:
         raise ValueError("Marlin's N must be a multiple of 64")
-    return Format(b_q_type.size_bits, b_q_type.bias, is_grouped=len(b_scales) > 1)
+    return Codes(b_q_type.size_bits, b_q_type.bias, is_grouped=len(b_scales) > 1)
 
 
 def gptq_marlin_gemm(
@@ -52,11 +50,9 @@ def gptq_marlin_gemm(
     if is_zp_float or if_any(a_scales) is not None or if_any(global_scale) is not None:
         raise NotImplementedError("float zero points, 8-bit activations and a global scale are not supported")
     order = None if if_any(g_idx) is None else if_any(perm)
-    weights = Weights(b_q_weight, b_scales, if_any(b_zeros), None if order is None or is_k_full else g_idx)
-    return packed_product(
-        a, size_n, weights, unpacking.marlin_tile, marlin_format(b_q_type, b_scales),
-        order=order, bias=b_bias, bias_position=unpacking.marlin_channel_position, out=c,
-    )  # fmt: skip
+    groups = None if order is None or is_k_full else g_idx
+    weights = Weights(b_q_weight, b_scales, if_any(b_zeros), groups, bias=b_bias)
+    return packed_product(a, size_n, weights, unpacking.MARLIN, marlin_codes(b_q_type, b_scales), order, c)
 
 
 def gptq_marlin_24_gemm(
@@ -64,8 +60,8 @@ def gptq_marlin_24_gemm(
     b_q_type: Any, size_m: int, size_n: int, size_k: int,
 ) -> Tensor:  # fmt: skip
     weights = Weights(b_q_weight, b_scales, positions=b_meta.view(torch.int32))
-    form = marlin_format(b_q_type, b_scales)
-    return packed_product(a, size_n, weights, unpacking.sparse_marlin_tile, form, least_depth=32)
+    codes = marlin_codes(b_q_type, b_scales)
+    return packed_product(a, size_n, weights, unpacking.SPARSE_MARLIN, codes)
 
 
 def allspark_w8a16_gemm(
@@ -74,5 +70,5 @@ def allspark_w8a16_gemm(
 ) -> Tensor:  # fmt: skip
     if group_size != -1:
         raise NotImplementedError("as in vLLM, AllSpark has one scale for each column: group_size must be -1")
-    weights = Weights(b_qweight.view(torch.int32), b_scales.view(1, -1), b_qzeros)
-    return packed_product(a, n, weights, unpacking.allspark_tile, Format(8))
+    weights = Weights(b_qweight.view(torch.int32).view(-1, a.shape[1]), b_scales.view(1, -1), b_qzeros)
+    return packed_product(a, n, weights, unpacking.ALLSPARK, Codes(8, zero=128))

@@ -202,6 +202,13 @@ def written_once(call: Call) -> int:
     return sum(each.nbytes for each in call.given.values() if isinstance(each, Tensor))
 
 
+def lora_traffic(call: Call) -> float:
+    """Only the parts of the active adapters are written."""
+    listed = call["lora_ids"][: call["max_loras"]]
+    share = int(call["adapter_enabled"][listed[listed >= 0]].sum()) / call["max_loras"]
+    return written_once(call) - (1 - share) * sum(each.nbytes for each in call.written().values())
+
+
 OPERATORS = [
     aligning(
         moe_align_block_size,
@@ -223,7 +230,7 @@ OPERATORS = [
         "adapter's part of the outputs. Blocks that are left over get -1. Other parts are untouched.",
         lora_cases,
         canonical=sorted_within_experts,
-        traffic=written_once,
+        traffic=lora_traffic,
     ),
     aligning(
         batched_moe_align_block_size,

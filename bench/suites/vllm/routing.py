@@ -18,7 +18,8 @@ Tensor = torch.Tensor
 
 
 def best(values: Tensor, count: int) -> Tensor:
-    return values.argsort(dim=-1, descending=True, stable=True)[..., :count]
+    """Adding zero makes the two zeros tie in any sort."""
+    return (values + 0.0).argsort(dim=-1, descending=True, stable=True)[..., :count]
 
 
 def topk_softmax(
