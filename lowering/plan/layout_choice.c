@@ -139,6 +139,13 @@ static void want(Flood *f, MlirValue value, const Layout *layout) {
     }
 }
 
+/* Whether a split parts what different threads hold, so that they would all do the same work afterwards. It
+ * needs a conversion either way, and the users of its halves can choose a better one. */
+static bool splits_threads(Ir *ir, MlirOperation op, const Layout *layout) {
+    return ir_opcode(op) == OP_SPLIT && layout->count > 1 &&
+           across(ir, op, layout, true)->count == layout->count;
+}
+
 static void spread_to_user(Flood *f, Use use, const Layout *layout) {
     MlirValue targets[2];
     int count = ir_flow_targets(use, targets);
@@ -147,7 +154,8 @@ static void spread_to_user(Flood *f, Use use, const Layout *layout) {
         targets[count++] = ir_result(use.op, use.index);
     for (int i = 0; i < count; i++)
         assign(f, targets[i], layout);
-    if (count || opcode == OP_BROADCAST || takes_any_layout(use.op, use.index))
+    if (count || opcode == OP_BROADCAST || takes_any_layout(use.op, use.index) ||
+        splits_threads(f->planner->ir, use.op, layout))
         return;
     settle(f, use.op, rearranges(use.op) ? across(f->planner->ir, use.op, layout, true) : layout);
 }
