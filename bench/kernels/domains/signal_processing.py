@@ -195,5 +195,5 @@ def fft(frames: torch.Tensor) -> torch.Tensor:
             f"a frame must have {FFT_LENGTH} complex points, but the shape is {list(frames.shape)}"
         )
     out = torch.empty_like(frames)
-    fft_kernel[(triton.cdiv(len(out), FFT_ROWS),)](frames, out, len(out), FFT_ROWS, num_warps=FFT_ROWS // 2)
+    fft_kernel[(triton.cdiv(len(out), FFT_ROWS),)](frames, out, len(out), FFT_ROWS, num_warps=FFT_ROWS // 4)
     return out
