@@ -177,9 +177,10 @@ def vector_product(
     require_contiguous(experts)
     out = X.new_empty((slots, row))
     rows = 8 if slots * row >= 32 * MULTIPROCESSORS else 2
+    blocks = (32 if kind.bits == 8 else 64) * (1 if rows == 8 or width <= 64 else 2)
     vector_kernel[(slots * triton.cdiv(row, rows),)](
         W.view(torch.uint16), quantized(X), experts, out, row, width, top_k, slots,
-        kind, rows, (32 if kind.bits == 8 else 64) * (1 if rows == 8 or width <= 64 else 2), **early_start(X.device),
+        kind, rows, blocks, **early_start(X.device),
     )  # fmt: skip
     return out
 
