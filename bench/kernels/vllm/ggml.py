@@ -1,5 +1,6 @@
 """GGUF weights whose blocks hold 32 values. A block is aligned to two bytes only, so it is read as uint16."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -196,11 +197,24 @@ def ggml_moe_a8_vec(
 
 
 @triton.jit
+def add_block(total, blocks, x, x_blocks, is_live, TYPE: tl.constexpr):
+    """An integer product of its own, since each block along K has its own scales."""
+    codes = (load_codes(blocks, tl.arange(0, 8), TYPE)[:, :, None] >> 8 * tl.arange(0, 4)).to(tl.int8)
+    theirs = tl.load(x.codes + x_blocks * 32 + tl.arange(0, 32)[:, None], mask=is_live, other=0)
+    sums = tl.dot(codes.reshape(total.shape[0], 32), theirs).to(tl.float32)
+    scale, offset = load_scales(blocks, TYPE)
+    total += scale * (sums * tl.load(x.steps + x_blocks, mask=is_live, other=0.0))
+    if TYPE.bits < 8:
+        total += offset * tl.load(x.sums + x_blocks, mask=is_live, other=0.0)
+    return total
+
+
+@triton.jit
 def matrix_kernel(
     weights, x, lists, out, partials, M, N, width, top_k, tiles_m, steps,
-    TYPE: tl.constexpr, BM: tl.constexpr, BN: tl.constexpr,
+    TYPE: tl.constexpr, BM: tl.constexpr, BN: tl.constexpr, DEPTH: tl.constexpr,
 ):  # fmt: skip
-    """One integer product for each block along K, since each has its own scales. The result is transposed."""
+    """The product is transposed. A step takes DEPTH blocks, so that their loads are in flight together."""
     tile_m, n = tl.program_id(0) % tiles_m, tl.program_id(0) // tiles_m * BN + tl.arange(0, BN)
     if lists is None:
         m, expert = tile_m * BM + tl.arange(0, BM), 0
@@ -214,17 +228,10 @@ def matrix_kernel(
         rows = weights + (tl.cast(expert, tl.int64) * N + tl.minimum(n, N - 1)[:, None]) * width * TYPE.words
         columns, is_live = (m // top_k).to(tl.int64)[None, :] * width, m[None, :] < M
         total = tl.zeros((BN, BM), tl.float32)
-        for block in range(tl.program_id(1) * steps, (tl.program_id(1) + 1) * steps):
-            blocks = rows + block * TYPE.words
-            codes = (load_codes(blocks, tl.arange(0, 8), TYPE)[:, :, None] >> 8 * tl.arange(0, 4)).to(tl.int8)
-            theirs = tl.load(
-                x.codes + (columns + block) * 32 + tl.arange(0, 32)[:, None], mask=is_live, other=0
-            )
-            sums = tl.dot(codes.reshape(BN, 32), theirs).to(tl.float32)
-            scale, offset = load_scales(blocks, TYPE)
-            total += scale * (sums * tl.load(x.steps + columns + block, mask=is_live, other=0.0))
-            if TYPE.bits < 8:
-                total += offset * tl.load(x.sums + columns + block, mask=is_live, other=0.0)
+        for step in range(tl.program_id(1) * steps, (tl.program_id(1) + 1) * steps):
+            for each in tl.static_range(DEPTH):
+                block = step * DEPTH + each
+                total = add_block(total, rows + block * TYPE.words, x, columns + block, is_live, TYPE)
         store_sums(out, partials, total, m[None, :], n[:, None], M, N)
 
 
@@ -237,11 +244,12 @@ def matrix_product(
         tile = 16 if lists else min(64, max(16, triton.next_power_of_2(slots)))
         tiles_m = len(lists[0]) // SLOTS_PER_BLOCK.value if lists else triton.cdiv(slots, tile)
         tiles = tiles_m * triton.cdiv(row, 64)
-        splits = count_splits(tiles, width, 12 * MULTIPROCESSORS)
+        depth = math.gcd(width, 4 if tile == 16 else 2)
+        splits = count_splits(tiles, width // depth, 6 * MULTIPROCESSORS)
         partials = partials_for(out, splits)
         matrix_kernel[(tiles, splits)](
             W.view(torch.uint16), quantized(X), lists, out, partials, slots, row, width, top_k, tiles_m,
-            width // splits, kind, tile, 64, **early_start(X.device),
+            width // (depth * splits), kind, tile, 64, depth, **early_start(X.device),
         )  # fmt: skip
         add_partials(out, partials)
     return out
