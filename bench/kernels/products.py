@@ -272,7 +272,7 @@ def product(
     )
 
     a_tails = b_tails = None
-    packs_a, packs_b = (plan.packs and (dtype == torch.float32 or not is_aligned(x)) for x in (a, b))
+    packs_a, packs_b = (plan.packs and (dtype == torch.float32 or not has_aligned_strides(x)) for x in (a, b))
     if packs_a:
         a, a_tails = packed(a, batch_shape, m, k, dtype, is_left=True)
     if packs_b:
