@@ -6,12 +6,12 @@ from typing import NamedTuple
 import torch
 import triton
 import triton.language as tl
+from torch import Tensor
 
 from ..overlap import admit_next, await_previous, early_start
 from ..product_tiles import MULTIPROCESSORS
 from .packed_product import add_partials, count_splits, partials_for, require_contiguous, store_sums
 
-Tensor = torch.Tensor
 SLOTS_PER_BLOCK = tl.constexpr(4)  # of the lists that ggml_moe_a8 gets
 
 

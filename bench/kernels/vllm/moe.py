@@ -2,14 +2,13 @@
 
 from typing import NamedTuple
 
-import torch
 import triton
 import triton.language as tl
+from torch import Tensor
 
 from ..overlap import admit_next, await_previous, early_start
 from .packed_product import require_contiguous
 
-Tensor = torch.Tensor
 CHUNK = 1024
 MOST_PROGRAMS = 128  # each reads all the others' counts
 

@@ -3,12 +3,11 @@
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from . import unpacking
 from .packed_product import packed_product
 from .unpacking import Codes, Weights
-
-Tensor = torch.Tensor
 
 
 def if_any(tensor: Tensor | None) -> Tensor | None:

@@ -3,12 +3,12 @@
 import torch
 import triton
 import triton.language as tl
+from torch import Tensor
 
 from ..overlap import admit_next, await_previous, early_start
 from .packed_product import require_contiguous
 from .unpacking import evens_first
 
-Tensor = torch.Tensor
 BLOCK = 1024
 
 

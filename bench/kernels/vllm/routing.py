@@ -3,10 +3,10 @@
 import torch
 import triton
 import triton.language as tl
+from torch import Tensor
 
 from .packed_product import require_contiguous
 
-Tensor = torch.Tensor
 INDEX_MASK = tl.constexpr(0xFFFF)
 
 

@@ -3,12 +3,12 @@
 import torch
 import triton
 import triton.language as tl
+from torch import Tensor
 
 from ..product_tiles import MULTIPROCESSORS
 from ..products import grouped_tile, index_type, load_tile, matrices
 from .packed_product import Tiling, require_contiguous
 
-Tensor = torch.Tensor
 SCALED_BLOCK = 128
 
 

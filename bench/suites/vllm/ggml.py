@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ..aten.cases import BF16, FP16, FP32, Unseen
 from ..call import Call
@@ -17,7 +18,6 @@ from .moe import align, draw_routes
 from .packing import fields
 from .recipes import filled, recipe
 
-Tensor = torch.Tensor
 BLOCK = 32
 SLOTS_PER_BLOCK = 4  # of an expert's, as ggml_moe_get_block_size gives it on CUDA
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ..aten.cases import BF16, FP16, FP32, INT32, INT64, Input, Unseen, case, magnitudes, unaligned
 from ..call import Call
@@ -16,8 +17,6 @@ from ..entry import Case
 from ..tolerance import Close, Exact
 from .custom_op import custom_op
 from .recipes import filled, recipe
-
-Tensor = torch.Tensor
 
 
 def align(

@@ -17,7 +17,7 @@ class Order(NamedTuple):
     stored: str
 
     def _digits(self, shape: tuple[int, ...]) -> dict[str, int]:
-        radices = {}
+        radices: dict[str, int] = {}
         for axis, extent in zip(self.plain.split("|"), shape, strict=True):
             given = {name: radix for name, _, radix in (each.partition(":") for each in axis.split())}
             rest = extent // math.prod(int(radix) for radix in given.values() if radix)

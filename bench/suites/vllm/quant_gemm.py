@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ..aten.cases import BF16, FP16, INT32, Unseen, sliced
 from ..call import Call
@@ -19,8 +20,6 @@ from .custom_op import custom_op
 from .packing import fields
 from .recipes import filled, random_words, recipe
 from .scalar_type import UINT4, UINT4B8, UINT8B128, ScalarType
-
-Tensor = torch.Tensor
 
 
 def dequantized(codes: Tensor, zeros: Tensor | int, scales: Tensor, groups: Tensor | None = None) -> Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ..aten.cases import INT32, Unseen
 from ..draw import Draw
@@ -14,8 +15,6 @@ from . import packing
 from .custom_op import FP8, custom_op
 from .packing import fields, words
 from .recipes import filled, random_words, recipe
-
-Tensor = torch.Tensor
 
 
 def in_marlin_order(codes: Tensor, experts: int, bits: int, is_a_8bit: bool) -> Tensor:

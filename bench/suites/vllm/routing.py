@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ..aten.cases import BF16, FP16, FP32, INF, INT32, INT64, Unseen
 from ..draw import Draw
@@ -13,8 +14,6 @@ from ..tolerance import Close, Expected, Finding
 from .custom_op import computed, custom_op
 from .moe import written_once
 from .recipes import filled, recipe
-
-Tensor = torch.Tensor
 
 
 def best(values: Tensor, count: int) -> Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ..aten.cases import BF16, FP16, FP32, INT32, Unseen, sliced
 from ..draw import Draw
@@ -13,7 +14,6 @@ from ..tolerance import Close
 from .custom_op import FP8, custom_op
 from .recipes import recipe
 
-Tensor = torch.Tensor
 INT8 = torch.int8
 SCALED_BLOCK = 128
 
