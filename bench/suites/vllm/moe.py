@@ -205,7 +205,8 @@ def lora_traffic(call: Call) -> float:
     """Only the parts of the active adapters are written."""
     listed = call["lora_ids"][: call["max_loras"]]
     share = int(call["adapter_enabled"][listed[listed >= 0]].sum()) / call["max_loras"]
-    return written_once(call) - (1 - share) * sum(each.nbytes for each in call.written().values())
+    outputs = sum(each.nbytes for each in call.written().values())
+    return float(written_once(call) - (1 - share) * outputs)
 
 
 OPERATORS = [
