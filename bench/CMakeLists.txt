@@ -27,6 +27,6 @@ foreach(source IN LISTS extensions)
     install(TARGETS tcc_bench_${name} LIBRARY DESTINATION ${TCC_PYTHON_FOLDER}/bench/native)
 endforeach()
 
-file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py *.pyi)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py *.pyi *.cu)
 list(FILTER files EXCLUDE REGEX "^(yardstick|scripts)/")
 tcc_python_files(tcc_bench_files ${CMAKE_CURRENT_SOURCE_DIR} bench ${files})

@@ -49,7 +49,7 @@ class Station:
             if source is None:
                 future = self._verifier.submit_own(operator, seed=seed)
             else:
-                future = self._verifier.submit(operator, source, seed=seed)
+                future = self._verifier.submit(operator, source, seed=seed, task=job.get("task"))
             return (await asyncio.wrap_future(future)).details
         except VerifierError as error:
             if not self._verifier.is_running:

@@ -165,11 +165,13 @@ class Verifier:
             self.close()
             raise
 
-    def submit(self, operator: str, source: str, *, seed: int | None = None) -> Future[Result]:
-        """It blocks only while the judges are far behind."""
+    def submit(
+        self, operator: str, source: str, *, seed: int | None = None, task: Message | None = None
+    ) -> Future[Result]:
+        """It blocks only while the judges are far behind. With a `task` of CUDABench's, any name will do."""
         if not isinstance(source, str):
             raise TypeError(f"a source is text, not {type(source).__name__}")
-        return self._connection.submit({"operator": operator, "source": source, "seed": seed})
+        return self._connection.submit({"operator": operator, "source": source, "seed": seed, "task": task})
 
     def submit_own(self, operator: str, *, seed: int | None = None) -> Future[Result]:
         """The project's own solution."""

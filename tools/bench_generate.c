@@ -22,6 +22,7 @@ enum {
     KEY_FEEDBACK,
     KEY_GOAL,
     KEY_LEVEL,
+    KEY_LANGUAGE,
     KEY_PARALLEL,
     KEY_TIME_LIMIT,
     KEY_PROVIDER,
@@ -44,6 +45,7 @@ static const struct argp_option generate_options[] = {
     {"feedback", KEY_FEEDBACK, NULL, 0, "Tell each round the last one's code, and its error or times", 0},
     {"goal", KEY_GOAL, "SPEEDUP", 0, "Go on with rounds until a correct kernel is this fast", 0},
     {"level", KEY_LEVEL, "N", 0, "1: with cases and an example. 2: described. 3: only named. Default: 1", 0},
+    {"language", KEY_LANGUAGE, "NAME", 0, "triton, or for cudabench cuda. Default: triton", 0},
     {"parallel", KEY_PARALLEL, "N", 0, "Requests at once. Default: 4", 0},
     {"time-limit", KEY_TIME_LIMIT, "SECONDS", 0, "For one request. Default: 600, and 1800 for an agent", 0},
     {"attempts", KEY_ATTEMPTS, "N", 0, "How often an agent may verify. Default: 10", 0},
@@ -57,11 +59,9 @@ static const struct argp_option generate_options[] = {
 };
 
 static const struct argp_child children[] = {
-    {&bench_selection_parser, 0, "The operators:", 4},
-    {&bench_folder_parser, 0, "The run:", 5},
-    {&bench_judging_parser, 0, "Judging:", 6},
-    {&bench_pool_parser, 0, "The judges:", 7},
-    {0},
+    {&bench_selection_parser, 0, "The operators:", 4}, {&bench_dataset_parser, 0, NULL, 4},
+    {&bench_folder_parser, 0, "The run:", 5},          {&bench_judging_parser, 0, "Judging:", 6},
+    {&bench_pool_parser, 0, "The judges:", 7},         {0},
 };
 
 static void choose_track(struct argp_state *state, GeneratorOptions *options, Track track,
@@ -127,6 +127,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case KEY_LEVEL:
         options->level = command_number(state, "--level", text, LEVEL_DETAILED, LEVEL_NAMED);
         break;
+    case KEY_LANGUAGE:
+        if (!(options->language = language_find(text)))
+            argp_error(state, "--language is triton or cuda, not '%s'", text);
+        break;
     case KEY_PARALLEL:
         options->parallel = (int)command_number(state, "--parallel", text, 1, MOST_PARALLEL);
         break;
@@ -157,9 +161,11 @@ static const struct argp parser = {
 };
 
 tcc_status *command_bench_generate(Arena *arena, int argc, char **argv) {
-    GenerateOptions options = {
-        .bench.arena = arena,
-        .generator = {.level = LEVEL_DETAILED, .parallel = DEFAULT_PARALLEL, .temperature = NAN}};
+    GenerateOptions options = {.bench.arena = arena,
+                               .generator = {.level = LEVEL_DETAILED,
+                                             .language = language_find("triton"),
+                                             .parallel = DEFAULT_PARALLEL,
+                                             .temperature = NAN}};
     argp_parse(&parser, argc, argv, 0, NULL, &options);
     RunnerOptions *run = &options.bench.run;
     run->generator = generate_describe(arena, &options.generator);

@@ -18,7 +18,8 @@ static const struct argp_option list_options[] = {
     {0},
 };
 
-static const struct argp_child children[] = {{.argp = &bench_selection_parser}, {0}};
+static const struct argp_child children[] = {
+    {.argp = &bench_selection_parser}, {.argp = &bench_dataset_parser}, {0}};
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
     (void)text;
@@ -62,9 +63,12 @@ static void print_table(json_object *operators) {
 tcc_status *command_bench_list(Arena *arena, int argc, char **argv) {
     ListOptions options = {.bench.arena = arena};
     argp_parse(&parser, argc, argv, 0, NULL, &options);
-    json_object *catalog, *operators;
-    TCC_TRY(catalog_load(arena, &catalog));
-    tcc_status *status = catalog_select(catalog, &options.bench.run.selection, &operators);
+    json_object *catalog, *built_in = NULL, *operators = NULL;
+    TCC_TRY(catalog_load_tasks(arena, &options.bench.run.settings, &catalog));
+    tcc_status *status = catalog_load(arena, &built_in);
+    catalog_append(catalog, built_in);
+    json_object_put(built_in);
+    status = status ?: catalog_select(catalog, &options.bench.run.selection, &operators);
     if (!status && options.as_json)
         bench_print_json(arena, operators);
     else if (!status)

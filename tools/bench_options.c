@@ -14,6 +14,7 @@
 enum {
     KEY_SUITE = 0x200,
     KEY_OP,
+    KEY_DATASET,
     KEY_COMPILER,
     KEY_TIMEOUT,
     KEY_MEMORY,
@@ -37,9 +38,15 @@ static const struct argp_option folder_options[] = {
 };
 
 static const struct argp_option selection_options[] = {
-    {"suite", KEY_SUITE, "S", 0, "aten, cublas, vllm, nocublas, all, or several with commas between", 0},
+    {"suite", KEY_SUITE, "S", 0,
+     "aten, cublas, vllm, nocublas, all, cudabench, or several with commas between", 0},
     {"op", KEY_OP, "GLOB", 0,
      "Only the operators that match, such as 'aten::add' or '*gemm*'. May be repeated", 0},
+    {0},
+};
+
+static const struct argp_option dataset_options[] = {
+    {"dataset", KEY_DATASET, "FILE.jsonl", 0, "The tasks of the suite cudabench. It is code that runs", 0},
     {0},
 };
 
@@ -100,6 +107,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     switch (key) {
     case KEY_SUITE: add_suites(options, text); break;
     case KEY_OP: VEC_PUSH(options->arena, &options->run.selection.patterns, text); break;
+    case KEY_DATASET: settings->dataset = text; break;
     case 'd':
     case KEY_DEVICES: set_devices(options, text); break;
     case KEY_COMPILER:
@@ -156,6 +164,7 @@ static error_t parse_folder_option(int key, char *text, struct argp_state *state
 
 const struct argp bench_folder_parser = {.options = folder_options, .parser = parse_folder_option};
 const struct argp bench_selection_parser = {.options = selection_options, .parser = parse_option};
+const struct argp bench_dataset_parser = {.options = dataset_options, .parser = parse_option};
 const struct argp bench_judging_parser = {.options = judging_options, .parser = parse_option};
 const struct argp bench_pool_parser = {.options = pool_options, .parser = parse_option};
 

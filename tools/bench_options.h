@@ -12,6 +12,7 @@ typedef struct BenchOptions {
 /* The input of each is a BenchOptions. */
 extern const struct argp bench_folder_parser;    /* -o, --label and --shard */
 extern const struct argp bench_selection_parser; /* --suite and --op */
+extern const struct argp bench_dataset_parser;   /* --dataset */
 extern const struct argp bench_judging_parser;   /* --device, --compiler, the limits and so on */
 extern const struct argp bench_pool_parser;      /* --jobs, --devices and so on */
 

@@ -5,15 +5,15 @@
 enum { KEY_CANDIDATES = 0x100 };
 
 static const struct argp_option run_options[] = {
-    {"candidates", KEY_CANDIDATES, "DIR", 0, "Files such as aten__add.py. Default: our own solutions", 0},
+    {"candidates", KEY_CANDIDATES, "DIR", 0,
+     "Files such as aten__add.py, or for cudabench one file of samples. Default: our own solutions, or the data set's",
+     0},
     {0},
 };
 
-static const struct argp_child children[] = {{.argp = &bench_folder_parser},
-                                             {.argp = &bench_selection_parser},
-                                             {.argp = &bench_judging_parser},
-                                             {.argp = &bench_pool_parser},
-                                             {0}};
+static const struct argp_child children[] = {
+    {.argp = &bench_folder_parser},  {.argp = &bench_selection_parser}, {.argp = &bench_dataset_parser},
+    {.argp = &bench_judging_parser}, {.argp = &bench_pool_parser},      {0}};
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
     BenchOptions *bench = state->input;
@@ -32,7 +32,9 @@ static const struct argp parser = {
     .doc = "Judge and time candidates. They are code that runs with your rights.\v"
            "Examples:\n"
            "  tcc-kernel bench run --suite aten,cublas -o runs/own\n"
-           "  tcc-kernel bench run --suite all --candidates kernels -o runs/model",
+           "  tcc-kernel bench run --suite all --candidates kernels -o runs/model\n"
+           "  tcc-kernel bench run --suite cudabench --dataset CUDABench-Set.jsonl \\\n"
+           "      --candidates model_level1_pass3.jsonl -o runs/level1",
 };
 
 static tcc_status *judge_all(Runner *runner) {

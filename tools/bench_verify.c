@@ -14,7 +14,7 @@ typedef struct Verification {
     const char *path, *operator_name;
     bool as_json;
     Pool *pool;
-    json_object *description;
+    json_object *description, *catalog;
     json_object *record;
 } Verification;
 
@@ -26,7 +26,8 @@ static const struct argp_option verify_options[] = {
     {0},
 };
 
-static const struct argp_child children[] = {{.argp = &bench_judging_parser}, {0}};
+static const struct argp_child children[] = {
+    {.argp = &bench_dataset_parser}, {.argp = &bench_judging_parser}, {0}};
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
     Verification *task = state->input;
@@ -60,7 +61,7 @@ static const struct argp parser = {
 };
 
 static tcc_status *find_operator(Verification *task, json_object **out_entry) {
-    json_object *catalog = json_member(task->description, "operators");
+    json_object *catalog = task->catalog;
     *out_entry = task->operator_name ? catalog_find(catalog, task->operator_name)
                                      : candidates_operator(task->bench.arena, catalog, task->path);
     if (*out_entry)
@@ -74,11 +75,17 @@ static tcc_status *find_operator(Verification *task, json_object **out_entry) {
 static tcc_status *judge(Verification *task) {
     Settings settings = settings_complete(task->bench.run.settings);
     json_object *entry, *result = NULL;
+    TCC_TRY(catalog_load_tasks(task->bench.arena, &settings, &task->catalog));
     TCC_TRY(pool_create(&settings, 1, &task->pool));
     TCC_TRY(pool_describe(task->pool, &task->description));
+    catalog_append(task->catalog, json_member(task->description, "operators"));
     TCC_TRY(find_operator(task, &entry));
-    TCC_TRY(record_create(&(Candidate){json_text(entry, "name"), 0, task->path}, &task->record));
-    pool_submit(task->pool, record_job(task->record, settings.seed));
+    Candidate candidate = {.operator_name = json_text(entry, "name"), .path = task->path};
+    if (!task->path && catalog_is_task(entry))
+        return tcc_status_create(TCC_INVALID_ARGUMENT,
+                                 "we have no solution of a data set's task; give a file");
+    TCC_TRY(record_create(&candidate, &task->record));
+    pool_submit(task->pool, record_job(task->record, entry, settings.seed));
     while (!result)
         TCC_TRY(pool_next(task->pool, -1, &result));
     const char *error = json_text(result, "error");
@@ -106,6 +113,11 @@ static void print_timings(Arena *arena, json_object *cases) {
         is_first = false;
         json_object *ours = json_member(timing, "candidate");
         double baseline = json_number(json_member(timing, "baseline"), "device");
+        if (!baseline) {
+            printf("%12.1f %31s %s\n", 1e6 * json_number(ours, "device"), "",
+                   escape_lines(arena, json_text(each, "name")));
+            continue;
+        }
         printf("%12.1f %12.1f %7.2fx %9.1f  %s\n", 1e6 * json_number(ours, "device"), 1e6 * baseline,
                baseline / json_number(ours, "device"), 1e6 * json_number(ours, "host"),
                escape_lines(arena, json_text(each, "name")));
@@ -141,6 +153,7 @@ tcc_status *command_bench_verify(Arena *arena, int argc, char **argv) {
     tcc_status *status = judge(&task);
     pool_release(task.pool);
     json_object_put(task.description);
+    json_object_put(task.catalog);
     status = bench_conclude(status);
     const char *error = json_text(task.record, "error");
     if (task.as_json)

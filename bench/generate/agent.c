@@ -4,6 +4,7 @@
 #include "bench/generate/agent.h"
 
 #include "bench/embed.h"
+#include "bench/generate/secrets.h"
 #include "bench/json.h"
 #include "bench/report/escape.h"
 #include "bench/runner/record.h"
@@ -21,7 +22,9 @@ EMBED(verify_script, FILE_TEXT("bench/generate/verify.sh"));
 tcc_status *agent_prepare(Request *request, const char **out_folder) {
     Errand *errand = &request->errand;
     TCC_TRY(errand_write(errand, "task/TASK.md", request->prompt));
-    TCC_TRY(errand_write(errand, "task/verify", verify_script));
+    TCC_TRY(errand_write(
+        errand, "task/verify",
+        replace_all(errand->arena, verify_script, "kernel.py", request->options->language->file)));
     double deadline = (double)time(NULL) + request->options->time_limit + 1;
     TCC_TRY(errand_write(errand, "task/.calls/deadline", arena_printf(errand->arena, "%.0f\n", deadline)));
     chmod(errand_path(errand, "task/verify"), S_IRWXU);
@@ -31,7 +34,8 @@ tcc_status *agent_prepare(Request *request, const char **out_folder) {
 }
 
 const char *agent_source(Request *request) {
-    const char *source = errand_read(&request->errand, "task/kernel.py");
+    const char *source = errand_read(
+        &request->errand, arena_printf(request->errand.arena, "task/%s", request->options->language->file));
     return source && source[strspn(source, " \t\r\n")] ? source : NULL;
 }
 
@@ -73,9 +77,9 @@ void agent_serve(Request *request, Runner *runner) {
     const char *source = errand_read(&request->errand, name);
     remove(errand_path(&request->errand, name));
     if (!source) {
-        refuse(request, "kernel.py is too large");
+        refuse(request, "the file is too large");
     } else if (request->attempts == request->options->attempts) {
-        refuse(request, "no attempts are left; kernel.py is judged when you stop");
+        refuse(request, "no attempts are left; the file is judged when you stop");
     } else {
         request->attempts++;
         runner_try(runner, json_text(request->entry, "name"), request->sample, source);

@@ -56,6 +56,7 @@ json_object *generate_describe(Arena *arena, const GeneratorOptions *options) {
     json_set_text(made, "track", tracks[options->track]);
     json_set_text(made, "name", options->track == TRACK_MODEL ? subject : command_name(arena, subject));
     json_set_integer(made, "level", options->level);
+    json_set_text(made, "language", options->language->option);
     json_set_flag(made, "rounds", options->has_rounds);
     json_set_flag(made, "feedback", options->has_feedback);
     if (options->track == TRACK_MODEL) {
@@ -98,7 +99,7 @@ static bool meets_goal(json_object *result, double goal) {
     int count = 0;
     JSON_EACH(each, json_member(result, "cases")) {
         json_object *timing = json_member(each, "timing");
-        if (!timing)
+        if (!json_member(timing, "baseline"))
             continue;
         logarithms += log(json_number(json_member(timing, "baseline"), "device") /
                           json_number(json_member(timing, "candidate"), "device"));
@@ -123,9 +124,8 @@ static tcc_status *hand_in(Work *work, Chain *chain, json_object *generation, Ar
         go_on(work, chain, NULL);
         return NULL;
     }
-    Candidate candidate = {operator_of(chain), chain->sample, NULL};
-    TCC_TRY(ledger_write_candidate(arena, work->run->folder, generation, work->options->has_rounds,
-                                   &candidate.path));
+    Candidate candidate = {.operator_name = operator_of(chain), .sample = chain->sample};
+    TCC_TRY(ledger_write_candidate(arena, work->run->folder, generation, work->options, &candidate.path));
     runner_submit(work->runner, &candidate);
     chain->step = STEP_JUDGING;
     return NULL;
@@ -157,7 +157,7 @@ static tcc_status *ask(Work *work, Chain *chain) {
 /* A wrong number or a GPU's fault does not say which line is to blame. The simulator's checks may. */
 static bool deserves_check(const Work *work, const Chain *chain) {
     json_object *result = chain->last.result;
-    return work->options->has_feedback &&
+    return work->options->has_feedback && !catalog_is_task(chain->entry) &&
            (json_text_is(result, "verdict", "wrong") ||
             (json_text_is(result, "verdict", "fault") && !record_is_simulated(result)));
 }
@@ -285,6 +285,11 @@ static tcc_status *work_through(Work *work) {
 
 tcc_status *generate_all(Arena *arena, const GeneratorOptions *options, const RunnerOptions *run,
                          Runner *runner, int *out_unanswered) {
+    JSON_EACH(entry, runner_operators(runner))
+        if (options->language->is_program && !catalog_is_task(entry))
+            return tcc_status_create(TCC_INVALID_ARGUMENT,
+                                     "%s takes only Triton; %s is for --suite cudabench",
+                                     json_text(entry, "name"), options->language->title);
     Work work = {.options = options, .run = run, .runner = runner};
     /* Every operator's first sample before any second, so that a run that is stopped has covered them evenly.
      */

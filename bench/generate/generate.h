@@ -1,6 +1,7 @@
 /* Having a model, a program or an agent write the candidates of a run. */
 #pragma once
 
+#include "bench/generate/language.h"
 #include "bench/runner/runner.h"
 
 typedef enum Track { TRACK_MODEL, TRACK_COMMAND, TRACK_AGENT } Track;
@@ -11,6 +12,7 @@ typedef struct GeneratorOptions {
     Track track;
     const char *subject; /* the model's name, or a command for the shell */
     Level level;
+    const Language *language;
     int samples; /* or rounds */
     bool has_rounds, has_feedback;
     double goal; /* the speedup at which rounds stop; 0 for any correct kernel */

@@ -4,6 +4,7 @@
 #include "bench/report/fields.h"
 #include "bench/runner/store.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static const char *generation_path(Arena *arena, const char *folder, const char *operator_name, int sample) {
@@ -37,10 +38,11 @@ tcc_status *ledger_store(Arena *arena, const char *folder, json_object *generati
     return store_write_json(arena, path, generation);
 }
 
-tcc_status *ledger_write_candidate(Arena *arena, const char *folder, json_object *generation, bool has_rounds,
-                                   const char **out_path) {
-    *out_path = arena_printf(arena, "%s/candidates/%s_%d/%s.py", folder, has_rounds ? "round" : "sample",
-                             (int)json_integer(generation, "sample"),
-                             store_stem(arena, json_text(generation, "operator")));
+tcc_status *ledger_write_candidate(Arena *arena, const char *folder, json_object *generation,
+                                   const GeneratorOptions *options, const char **out_path) {
+    *out_path = arena_printf(
+        arena, "%s/candidates/%s_%d/%s%s", folder, options->has_rounds ? "round" : "sample",
+        (int)json_integer(generation, "sample"), store_stem(arena, json_text(generation, "operator")),
+        strrchr(options->language->file, '.'));
     return store_write_text(arena, *out_path, json_text(generation, "source"));
 }

@@ -10,6 +10,8 @@
 
 /* bench/CMakeLists.txt lists these files too, so that a change to one rebuilds this. */
 EMBED(triton_rules, FILE_TEXT("bench/generate/triton_rules.md"));
+EMBED(task_rules, FILE_TEXT("bench/generate/task_rules.md"));
+EMBED(cuda_rules, FILE_TEXT("bench/generate/cuda_rules.md"));
 EMBED(triton_hints, FILE_TEXT("bench/generate/triton_hints.md"));
 
 enum { MOST_CASES = 24 };
@@ -28,16 +30,33 @@ static void list_cases(Text *out, const char *title, json_object *entry, const c
     text_printf(out, "\n");
 }
 
-static void write_task(Text *out, json_object *entry, Level level) {
-    text_printf(out, "Implement the operator %s in Triton.\n\n", json_text(entry, "name"));
-    if (level <= LEVEL_DESCRIBED)
+/* An operator of CUDABench's shape has a text for each level. */
+static void write_description(Text *out, json_object *entry, Level level) {
+    json_object *descriptions = json_member(entry, "descriptions");
+    if (json_count(descriptions) >= (int)level)
+        text_printf(out, "%s\n\n",
+                    json_object_get_string(json_object_array_get_idx(descriptions, level - 1)));
+    else if (level <= LEVEL_DESCRIBED)
         text_printf(out, "%s\n\n", json_text(entry, "summary"));
+    JSON_EACH(array, json_member(entry, "arrays"))
+        text_printf(out, "- %s\n", json_object_get_string(array));
+    if (json_member(entry, "arrays"))
+        text_printf(out, "\n");
+}
+
+static void write_task(Text *out, json_object *entry, Level level, const Language *language) {
+    text_printf(out, "Implement the operator %s in %s.\n\n", json_text(entry, "name"), language->title);
+    write_description(out, entry, level);
+    if (language->is_program) {
+        text_printf(out, "%s\n", cuda_rules);
+        return;
+    }
     text_printf(out, "Define these Python functions, with their parameters in this order:\n");
     json_object_iter each;
     json_object_object_foreachC(json_member(entry, "signatures"), each)
         text_printf(out, "- %s(%s)\n", each.key, json_object_get_string(each.val));
-    text_printf(out, "\n%s", triton_rules);
-    if (level > LEVEL_DETAILED)
+    text_printf(out, "\n%s", catalog_is_task(entry) ? task_rules : triton_rules);
+    if (level > LEVEL_DETAILED || catalog_is_task(entry))
         return;
     list_cases(out, "Small cases that it must pass:", entry, "small");
     list_cases(out, "Medium cases, which are also timed:", entry, "medium");
@@ -48,13 +67,16 @@ static void write_task(Text *out, json_object *entry, Level level) {
 /* ---- Feedback ---- */
 
 static void write_timings(Text *out, json_object *result) {
-    text_printf(out, "It is correct. Make it faster. Its device times, against the baseline's:\n");
+    text_printf(out,
+                "It is correct. Make it faster. Its device times, against the baseline's if there is one:\n");
     JSON_EACH(each, json_member(result, "cases")) {
         json_object *timing = json_member(each, "timing");
-        if (timing)
-            text_printf(out, "- %s: %.1f us against %.1f us\n", json_text(each, "name"),
-                        1e6 * json_number(json_member(timing, "candidate"), "device"),
-                        1e6 * json_number(json_member(timing, "baseline"), "device"));
+        if (!timing)
+            continue;
+        double baseline = json_number(json_member(timing, "baseline"), "device");
+        text_printf(out, "- %s: %.1f us", json_text(each, "name"),
+                    1e6 * json_number(json_member(timing, "candidate"), "device"));
+        text_printf(out, baseline ? " against %.1f us\n" : "\n", 1e6 * baseline);
     }
     text_printf(out, "\n");
 }
@@ -67,14 +89,14 @@ static void write_diagnostic(Text *out, json_object *result, const char *message
     text_printf(out, "%s\n\n", message);
 }
 
-static void write_feedback(Text *out, const Feedback *feedback) {
+static void write_feedback(Text *out, const Feedback *feedback, const Language *language) {
     json_object *result = feedback->result;
     if (!result) {
         text_printf(out, "Your last attempt could not be judged: %s.\n\n",
                     json_text(feedback->generation, "message"));
         return;
     }
-    text_printf(out, "Your last attempt was:\n\n````python\n%s````\n\n",
+    text_printf(out, "Your last attempt was:\n\n````%s\n%s````\n\n", language->is_program ? "cpp" : "python",
                 json_text(feedback->generation, "source"));
     if (json_text_is(result, "verdict", "correct")) {
         write_timings(out, result);
@@ -94,17 +116,17 @@ static void write_feedback(Text *out, const Feedback *feedback) {
 const char *prompt_compose(Arena *arena, const GeneratorOptions *options, json_object *entry,
                            const Feedback *feedback) {
     Text out = {.arena = arena};
-    write_task(&out, entry, options->level);
+    write_task(&out, entry, options->level, options->language);
     if (feedback)
-        write_feedback(&out, feedback);
+        write_feedback(&out, feedback, options->language);
     if (options->track == TRACK_AGENT)
         text_printf(
             &out,
-            "Write the file as kernel.py in the current folder. Run ./verify to have it judged: that prints "
+            "Write the file as %s in the current folder. Run ./verify to have it judged: that prints "
             "JSON, and exits with 0 if it is correct. You may run ./verify %d times, and have %g seconds in "
-            "all. When you stop, kernel.py alone is judged again, on other inputs.\n",
-            options->attempts, options->time_limit);
+            "all. When you stop, that file alone is judged again, on other inputs.\n",
+            options->language->file, options->attempts, options->time_limit);
     else
-        text_printf(&out, "Reply with the whole file in one fenced Python block.\n");
+        text_printf(&out, "Reply with the whole file in one fenced %s block.\n", options->language->fence);
     return secrets_remove_from_text(arena, out.chars);
 }

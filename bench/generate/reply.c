@@ -26,7 +26,8 @@ static const char *next_line(const char *line) {
 }
 
 static const char *after_thinking(const char *reply) {
-    static const char end[] = "</think>";
+    static const char end[] = "</think>", byte_order_mark[] = "\xEF\xBB\xBF";
+    reply += starts_with(reply, byte_order_mark) ? strlen(byte_order_mark) : 0;
     for (const char *found; (found = strstr(reply, end));)
         reply = found + strlen(end);
     return starts_with(reply + strspn(reply, " \r\n"), "<think>") ? "" : reply;
@@ -154,8 +155,7 @@ static const char *bare_code(const char *reply) {
 }
 
 Code reply_code(Arena *arena, const char *reply, const Words *wrappers, bool is_cut_off) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    reply = after_thinking(reply + (starts_with(reply, byte_order_mark) ? strlen(byte_order_mark) : 0));
+    reply = after_thinking(reply);
     Blocks blocks = find_blocks(arena, reply);
     Code code = {last_whole_solution(arena, &blocks.closed, wrappers), blocks.open != NULL};
     if (code.source || is_cut_off)
@@ -167,5 +167,42 @@ Code reply_code(Arena *arena, const char *reply, const Words *wrappers, bool is_
         code.source = joined_parts(arena, &blocks.closed, wrappers);
     if (!code.source)
         code.source = bare_code(reply);
+    return code;
+}
+
+/* ---- Programs ---- */
+
+static bool has_main(const char *block) {
+    return strstr(block, "int main(") || strstr(block, "int main (");
+}
+
+static const char *last_whole_program(const Words *blocks) {
+    const char *found = NULL;
+    VEC_EACH(block, blocks)
+        if (has_main(*block) && strstr(*block, "__global__"))
+            found = *block;
+    return found;
+}
+
+/* Not the blocks that say how to build it. */
+static const char *joined_program(Arena *arena, const Words *blocks) {
+    Text all = {.arena = arena};
+    VEC_EACH(block, blocks)
+        if (find_line(*block, "#include") || strstr(*block, ";\n"))
+            text_printf(&all, "%s%s", all.length ? "\n" : "", *block);
+    return all.chars;
+}
+
+Code reply_program(Arena *arena, const char *reply, bool is_cut_off) {
+    reply = after_thinking(reply);
+    Blocks blocks = find_blocks(arena, reply);
+    Code code = {last_whole_program(&blocks.closed), blocks.open != NULL};
+    if (code.source || is_cut_off)
+        return code;
+    if (blocks.open)
+        VEC_PUSH(arena, &blocks.closed, blocks.open);
+    code.source = last_whole_program(&blocks.closed) ?: joined_program(arena, &blocks.closed);
+    if (!code.source && has_main(reply))
+        code.source = strchr("#/", reply[strspn(reply, " \t\r\n")]) ? reply : find_line(reply, "#include");
     return code;
 }

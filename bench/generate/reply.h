@@ -11,3 +11,5 @@ typedef struct Code {
 /* `wrappers` are the functions that were asked for. Of a reply that is known to be cut off, only a closed
  * block that holds a whole solution is taken. */
 Code reply_code(Arena *arena, const char *reply, const Words *wrappers, bool is_cut_off);
+/* The same for a CUDA C++ program. */
+Code reply_program(Arena *arena, const char *reply, bool is_cut_off);

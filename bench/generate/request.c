@@ -72,7 +72,8 @@ static void take_reply(const Request *request, json_object *generation, const ch
     json_object_iter each;
     json_object_object_foreachC(json_member(request->entry, "signatures"), each)
         VEC_PUSH(arena, &wrappers, each.key);
-    Code code = reply_code(arena, reply, &wrappers, is_cut_off);
+    Code code = request->options->language->is_program ? reply_program(arena, reply, is_cut_off)
+                                                       : reply_code(arena, reply, &wrappers, is_cut_off);
     json_set_text(generation, "reply", reply);
     json_set_text(generation, "source", code.source);
     if (is_cut_off)
@@ -133,7 +134,8 @@ static bool conclude_agent(Request *request, json_object *generation) {
         set_outcome(generation, errand->overrun == OVERRUN_TIME ? "timed_out" : "cut_off", true, complaint);
     else
         set_outcome(generation, source ? "answered" : "no_code", true,
-                    source ? complaint : "it left no kernel.py");
+                    source ? complaint
+                           : arena_printf(errand->arena, "it left no %s", request->options->language->file));
     return false;
 }
 

@@ -4,7 +4,7 @@ import traceback
 from pathlib import Path
 from typing import Literal
 
-Kind = Literal["compile", "exception", "violation", "fault", "memory", "died", "internal"]
+Kind = Literal["compile", "exception", "violation", "fault", "memory", "died", "internal", "unable"]
 
 MOST_CHARACTERS = 4000
 PACKAGE_FOLDER = str(Path(__file__).parents[2])

@@ -9,6 +9,7 @@ import torch
 
 import tcc_kernel
 
+from ..cudabench.trial import TaskTrial
 from . import catalogue
 from .channel import Channel, Mailbox, Message
 from .device import Device
@@ -20,9 +21,9 @@ from .trial import Trial
 def run_job(
     job: Message, runner: Channel, nursery: Nursery, device: Device, mailbox: Mailbox
 ) -> Failure | None:
-    def wait(access: str) -> None:
+    def wait(access: str, charged: bool = True) -> None:
         with worker.stopped():
-            runner.send(**{"event": "wait", "for": access})
+            runner.send(**{"event": "wait", "for": access, "charged": charged})
             runner.receive()
 
     trial, failure = None, None
@@ -30,22 +31,20 @@ def run_job(
     worker = nursery.take_worker(reuses)
     runner.send(event="worker", pid=worker.pid)
     try:
-        trial = Trial(job, worker, device, mailbox, wait)
+        trial = (TaskTrial if job.get("task") else Trial)(job, worker, device, mailbox, wait)
         trial.run()
     except EOFError:
         raise
     except Exception as error:
         failure = error.with_traceback(None) if isinstance(error, Failure) else our_failure(error)
     nursery.take_back(worker, reuses and (not failure or failure.kind in ("compile", "exception")))
-    case = trial.current.name if trial and trial.current else None
+    case = trial.case_name if trial else None
     mailbox.wipe()
     runner.send(
         event="done",
         compiled=not failure or (failure.kind != "compile" and case is not None),
         failure=failure and {"kind": failure.kind, "case": case, "message": failure.message},
-        notes=[f"copies or fills with PyTorch: {', '.join(sorted(trial.moves))}"]
-        if trial and trial.moves
-        else [],
+        notes=trial.notes() if trial else [],
         cases=list(trial.records.values()) if trial else [],
     )
     return failure

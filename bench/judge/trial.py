@@ -5,7 +5,9 @@ import random
 import statistics
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
+
+import torch
 
 from .. import suites
 from ..suites.entry import Case
@@ -26,6 +28,14 @@ SLOW_BURST, BURST_ATTEMPTS = 1.3, 3
 ENOUGH_TO_DIFFER = 256
 
 
+class Wait(Protocol):
+    def __call__(self, access: str, charged: bool = True) -> None:
+        """Returns when the job may "share" the device or have it "alone", and at once for "host".
+
+        The time until the next wait counts against the candidate's limit if it is `charged`.
+        """
+
+
 class Attempt(NamedTuple):
     outputs: Outputs
     damage: str | None
@@ -39,6 +49,17 @@ def differ(first: Outputs, second: Outputs) -> bool:
     )
 
 
+def collect(mailbox: Mailbox, reply: Message, device: torch.device) -> Outputs:
+    try:
+        return mailbox.collect(reply["outputs"], device)
+    except (KeyError, TypeError, AttributeError, ValueError):
+        raise Failure("violation", "it writes to the judge's channel") from None
+
+
+def describe_moves(moves: set[str]) -> list[str]:
+    return [f"copies or fills with PyTorch: {', '.join(sorted(moves))}"] if moves else []
+
+
 class Trial:
     def __init__(
         self,
@@ -46,9 +67,8 @@ class Trial:
         worker: RemoteWorker,
         device: Device,
         mailbox: Mailbox,
-        wait: Callable[[str], None],
+        wait: Wait,
     ) -> None:
-        """`wait` returns when the runner lets this job "share" the device, or have it "alone"."""
         self._job, self._worker, self._device, self._mailbox, self._wait = job, worker, device, mailbox, wait
         self._operator = suites.find(job["operator"]).operator
         cases = [
@@ -59,15 +79,18 @@ class Trial:
         self._cases = dict(cases[: job.get("max_cases") or None])
         self._random = random.Random(f"{job['seed']} {job['operator']}")
         self._shape_seeds = {index: self._random.getrandbits(62) for index in self._cases}
-        self.moves: set[str] = set()
+        self._moves: set[str] = set()
         self.records: dict[int, dict[str, Any]] = {}
-        self.current: Case | None = None
+        self.case_name: str | None = None
+
+    def notes(self) -> list[str]:
+        return describe_moves(self._moves)
 
     def run(self) -> None:
         self._wait("share")
         self._worker.ask("load", operator=self._operator.name, path=self._job["candidate"])
         for index, case in self._cases.items():
-            self.current = case
+            self.case_name = case.name
             self._wait("share")
             self._verify(index, case)
             if case.size != "small":
@@ -106,10 +129,7 @@ class Trial:
         )
 
     def _collect(self, reply: Message) -> Outputs:
-        try:
-            return self._mailbox.collect(reply["outputs"], self._device.torch)
-        except (KeyError, TypeError, AttributeError, ValueError):
-            raise Failure("violation", "it writes to the judge's channel") from None
+        return collect(self._mailbox, reply, self._device.torch)
 
     # ---- Verifying ----
 
@@ -126,7 +146,7 @@ class Trial:
         attempt = self._call(index, seeds, generator)
         expectation = self._expect(index, seeds, generator)
         finding, public = expectation.judge(attempt.outputs)
-        self.moves.update(attempt.moves)
+        self._moves.update(attempt.moves)
         if attempt.damage:
             finding = wrong(attempt.damage)
         is_first = not self.records
@@ -196,12 +216,12 @@ class Trial:
         self._wait("alone")
         timer, medians = self._device.timer(), {}
         for index in timed:
-            self.current = self._cases[index]
+            self.case_name = self._cases[index].name
             medians[index] = self._time(index, timer)
         del timer
         self._release()
         for index, (seeds, timing) in medians.items():
-            self.current = self._cases[index]
+            self.case_name = self._cases[index].name
             self._wait("share")
             outputs = self._collect(self._worker.ask("hand_over", case=index))
             expectation = self._expect(index, seeds)
@@ -236,22 +256,23 @@ class Trial:
         self._worker.ask("keep", run=ours.index(median))
         return median[1], {
             "baseline": {"device": theirs} | timed_burst(baseline.burst, BASELINE_BURST_CALLS),
-            "candidate": {"device": [each[0] for each in ours]} | self._candidates_burst(median[0]),
+            "candidate": {"device": [each[0] for each in ours]} | candidates_burst(self._worker, median[0]),
         }
 
-    def _candidates_burst(self, device_seconds: float) -> Message:
-        """Long enough for this process's clock to check the times that the worker claims."""
 
-        def burst(calls: int) -> float:
-            return float(self._worker.ask("burst", calls=calls)["host"])
+def candidates_burst(worker: RemoteWorker, device_seconds: float) -> Message:
+    """Long enough for this process's clock to check the times that the worker claims."""
 
-        each = max(device_seconds, burst(LEAST_BURST_CALLS), 1e-9)
-        calls = max(LEAST_BURST_CALLS, min(int(BURST_SECONDS / each), MOST_BURST_CALLS))
-        for _ in range(BURST_ATTEMPTS):
-            measured = timed_burst(burst, calls)
-            if measured["burst_wall"] <= SLOW_BURST * calls * (device_seconds + measured["host"]):
-                break
-        return measured
+    def burst(calls: int) -> float:
+        return float(worker.ask("burst", calls=calls)["host"])
+
+    each = max(device_seconds, burst(LEAST_BURST_CALLS), 1e-9)
+    calls = max(LEAST_BURST_CALLS, min(int(BURST_SECONDS / each), MOST_BURST_CALLS))
+    for _ in range(BURST_ATTEMPTS):
+        measured = timed_burst(burst, calls)
+        if measured["burst_wall"] <= SLOW_BURST * calls * (device_seconds + measured["host"]):
+            break
+    return measured
 
 
 def timed_burst(burst: Callable[[int], float], calls: int) -> Message:

@@ -6,7 +6,10 @@ import importlib.machinery
 import importlib.util
 import linecache
 import math
+import os
+import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
@@ -14,13 +17,14 @@ from typing import Any
 import torch
 
 from .. import suites
+from ..cudabench.operator_entry import operator_of
 from ..suites.entry import Case
 from ..suites.outputs import Outputs, leaves, tensors
 from . import pose
 from .channel import Channel, Mailbox, Message
 from .commons import Commons
 from .device import Device, Timer
-from .failure import Failure, Kind, candidates_failure, our_failure
+from .failure import MOST_CHARACTERS, Failure, Kind, candidates_failure, our_failure
 from .guard import Guard
 from .placement import Placement
 from .subject import Seeds, Stopwatch, draw_call
@@ -72,8 +76,9 @@ class Worker:
         self._guard = Guard(self._device, launcher_classes(), path)
         self._commons = Commons(launcher_classes())
 
-    def load(self, operator: str, path: str | None) -> Message:
-        self._operator, suite, family = suites.find(operator)
+    def load(self, operator: str, path: str | None, arrays: Message | None = None) -> Message:
+        """`arrays` describe a task of a data set."""
+        self._operator, suite, family = (operator_of(**arrays), "", "") if arrays else suites.find(operator)
         self._cases = list(self._operator.cases())
         if self._commons and path:
             self._guard.turn_to(path)
@@ -182,6 +187,19 @@ class Worker:
     def hand_over(self, case: int) -> Message:
         self._timer = None
         return {"outputs": self._mailbox.post(self._kept.pop(case))}
+
+    def execute(
+        self, command: list[str], folder: str, variables: dict[str, str], seconds: float | None
+    ) -> Message:
+        """For a candidate that is a program. The status is None if it did not end in time."""
+        with tempfile.TemporaryFile() as printed:
+            status, environment = None, os.environ | variables
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                status = subprocess.call(
+                    command, cwd=folder, env=environment, stdout=printed, stderr=printed, timeout=seconds
+                )
+            printed.seek(0)
+            return {"status": status, "printed": printed.read(MOST_CHARACTERS).decode(errors="replace")}
 
 
 def serve(judge: Channel, device: Device, mailbox: Mailbox) -> None:

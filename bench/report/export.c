@@ -110,6 +110,19 @@ static void set_generator(json_object *object, const ScoredRun *scored) {
     json_set_number(generator, "seconds", scored->spending.seconds);
 }
 
+static void set_tasks(json_object *object, const TaskTable *table) {
+    json_object *array = set_array(object, "task_scores");
+    VEC_EACH(scores, table) {
+        json_object *item = append_object(array);
+        json_set_text(item, "by", scores->by);
+        json_set_text(item, "group", scores->group);
+        json_set_integer(item, "k", scores->k);
+        json_set_integer(item, "tasks", scores->tasks);
+        for (int i = 0; i < MEASURE_COUNT; i++)
+            json_set_number(item, measure_rules[i].name, scores->measures[i]);
+    }
+}
+
 static void fill_run(json_object *object, const ScoredRun *scored) {
     fill_settings(object, scored->run);
     set_generator(object, scored);
@@ -129,6 +142,7 @@ static void fill_run(json_object *object, const ScoredRun *scored) {
         json_set_text(item, "family", group->family);
         fill_scores(item, group);
     }
+    set_tasks(object, &scored->tasks);
     json_object *common = set_object(object, "common");
     json_set_integer(common, "correct", scored->common_correct);
     set_mean(common, "speedup", scored->common_speedup);

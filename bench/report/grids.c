@@ -208,12 +208,29 @@ Grid grid_of_passes(Arena *arena, const ScoredRun *scored) {
     return grid_end(&grid);
 }
 
+static void add_measures(Grid *grid, const TaskScores *scores) {
+    add_cell(grid, "Pass@", count(grid->arena, scores->k));
+    add_cell(grid, "Tasks", count(grid->arena, scores->tasks));
+    for (int i = 0; i < MEASURE_COUNT; i++)
+        add_cell(grid, measure_rules[i].heading, percent(grid->arena, scores->measures[i]));
+}
+
+Grid grid_of_tasks(Arena *arena, const ScoredRun *scored) {
+    Grid grid = grid_begin(arena);
+    VEC_EACH(scores, &scored->tasks) {
+        add_row(&grid, "By", text(scores->by));
+        add_cell(&grid, "Group", text(scores->group));
+        add_measures(&grid, scores);
+    }
+    return grid_end(&grid);
+}
+
 static const char *comment_on(Arena *arena, const StoredOperator *operator, bool is_timed) {
     const char *gist = grids_gist(arena, operator->counted);
     if (!is_timed || !operator->counted || !operator->counted->is_correct)
         return gist;
     const char *caveat = operator->is_view ? "a view"
-                         : !operator->baseline_is_library
+                         : operator->baseline && !operator->baseline_is_library
                              ? arena_printf(arena, "stand-in: %s", operator->baseline)
                              : NULL;
     return caveat ? arena_printf(arena, "%s%s%s", caveat, *gist ? "; " : "", gist) : gist;
@@ -241,6 +258,7 @@ Grid grid_of_operators(Arena *arena, const ScoredRun *scored) {
         add_cell(&grid, "Medium", times(arena, shown_figure(operator, FIGURE_SPEEDUP_MEDIUM)));
         add_cell(&grid, "Large", times(arena, shown_figure(operator, FIGURE_SPEEDUP_LARGE)));
         add_cell(&grid, "Roofline", percent(arena, shown_figure(operator, FIGURE_ROOFLINE)));
+        add_cell(&grid, "Paper's perf.", percent(arena, shown_figure(operator, FIGURE_COUNTERS)));
         add_cell(&grid, "Host us", microseconds(arena, shown_figure(operator, FIGURE_HOST)));
         add_cell(&grid, "Comment", text(comment_on(arena, operator, scored->run->is_timed)));
     }
@@ -329,6 +347,19 @@ Grid grid_of_runs(Arena *arena, const Report *report) {
         add_cell(&grid, "Common: speedup", times(arena, scored->common_speedup.value));
         add_cell(&grid, "Over first", times(arena, scored->speed_over_first.value));
     }
+    return grid_end(&grid);
+}
+
+Grid grid_of_levels(Arena *arena, const Report *report) {
+    Grid grid = grid_begin(arena);
+    VEC_EACH(scored, &report->runs)
+        VEC_EACH(scores, &scored->tasks) {
+            if (!is_same_text(scores->by, "level"))
+                continue;
+            add_row(&grid, "Run", text(scored->run->name));
+            add_cell(&grid, "Level", text(scores->group));
+            add_measures(&grid, scores);
+        }
     return grid_end(&grid);
 }
 

@@ -30,6 +30,7 @@ const char *grids_gist(Arena *arena, const StoredResult *result);
 Grid grid_of_summary(Arena *arena, const ScoredRun *scored);
 Grid grid_of_groups(Arena *arena, const ScoredRun *scored);
 Grid grid_of_passes(Arena *arena, const ScoredRun *scored);
+Grid grid_of_tasks(Arena *arena, const ScoredRun *scored);
 Grid grid_of_operators(Arena *arena, const ScoredRun *scored);
 Grid grid_of_cases(Arena *arena, const StoredResult *result);
 
@@ -38,6 +39,7 @@ Grid grid_of_generators(Arena *arena, const Report *report);
 
 /* Of several runs. */
 Grid grid_of_runs(Arena *arena, const Report *report);
+Grid grid_of_levels(Arena *arena, const Report *report);
 Grid grid_of_operators_by_run(Arena *arena, const Report *report);
 const char *grids_describe_comparison(Arena *arena, const Report *report);
 

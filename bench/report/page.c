@@ -146,6 +146,7 @@ static void write_run(Text *out, const Report *report, const ScoredRun *scored) 
     if (report->runs.count == 1)
         write_curves(out, report);
     text_printf(out, "</div>\n");
+    write_grid(out, "CUDABench's scores", "tasks", grid_of_tasks(arena, scored));
     if (scored->passes.count > 1)
         write_grid(out, "Pass@K", "passes", grid_of_passes(arena, scored));
     write_grid(out, "Suites and families", "groups", grid_of_groups(arena, scored));
@@ -160,6 +161,7 @@ static void write_comparison(Text *out, const Report *report) {
     element(out, "h2", "title", "Comparison");
     element(out, "p", "faint", grids_describe_comparison(out->arena, report));
     write_grid(out, NULL, "runs", grid_of_runs(out->arena, report));
+    write_grid(out, "Prompt levels", "levels", grid_of_levels(out->arena, report));
     write_grid(out, "Generators", "generators", grid_of_generators(out->arena, report));
     text_printf(out, "<div class='plots'>\n");
     write_curves(out, report);

@@ -4,6 +4,7 @@
 
 #include "bench/report/scores.h"
 
+#include <math.h>
 #include <sys/stat.h>
 
 static bool is_named_earlier(const char *const *folders, int index) {
@@ -74,6 +75,26 @@ static void remark_on_speed(Arena *arena, ScoredRun *scored) {
         remark(arena, scored, "The device's peaks were not measured, so there is no roofline score.");
 }
 
+static void remark_on_tasks(Arena *arena, ScoredRun *scored) {
+    int functional = 0, uncounted = 0;
+    bool has_dataset = false;
+    VEC_EACH(operator, &scored->run->operators) {
+        has_dataset |= is_same_text(operator->suite, "cudabench");
+        VEC_EACH(result, &operator->results) {
+            bool counts = operator->size_class && result->is_correct && scored->run->is_timed;
+            functional += counts;
+            uncounted += counts && isnan(result->figures[FIGURE_COUNTERS]);
+        }
+    }
+    if (has_dataset)
+        remark(arena, scored, "The domains are our own model-labelled sorting, not the paper's.");
+    if (uncounted && uncounted == functional)
+        remark(arena, scored, "Nsight Compute's counters were not read, so the paper's scores are left out.");
+    else if (uncounted)
+        remark(arena, scored, "Functional samples without counters, whose paper's score is 0: %d.",
+               uncounted);
+}
+
 tcc_status *report_load(Arena *arena, const char *const *folders, int count, const Report **out_report) {
     StoredRuns runs = {0};
     for (int i = 0; i < count; i++) {
@@ -91,6 +112,7 @@ tcc_status *report_load(Arena *arena, const char *const *folders, int count, con
         ScoredRun scored = score_run(arena, *run);
         remark_on_results(arena, &scored);
         remark_on_speed(arena, &scored);
+        remark_on_tasks(arena, &scored);
         VEC_PUSH(arena, &report->runs, scored);
     }
     score_comparison(report);

@@ -18,6 +18,7 @@ const FigureRule figure_rules[FIGURE_COUNT] = {
     [FIGURE_BASELINE_DEVICE] = {"baseline_device_seconds", .is_geometric = true, .needs_library = true},
     [FIGURE_HOST] = {"host_seconds", .is_geometric = true, .needs_library = true},
     [FIGURE_BASELINE_HOST] = {"baseline_host_seconds", .is_geometric = true, .needs_library = true},
+    [FIGURE_COUNTERS] = {"paper_score"},
 };
 
 const double fast_thresholds[THRESHOLD_COUNT] = {0.5, 0.8, 1, 1.2, 1.5, 2};
@@ -79,6 +80,7 @@ static void score_case(StoredCase *each, const StoredResult *result) {
     figures[FIGURE_BASELINE_ROOFLINE] = roofline_score(result->ceilings, each, each->baseline.device);
     figures[FIGURE_DEVICE] = each->candidate.device;
     figures[FIGURE_BASELINE_DEVICE] = each->baseline.device;
+    figures[FIGURE_COUNTERS] = each->counted_score;
     figures[FIGURE_HOST] = each->candidate.host;
     figures[FIGURE_BASELINE_HOST] = each->baseline.host;
     for (int i = 0; i < FIGURE_COUNT; i++)
@@ -99,8 +101,10 @@ static void score_result(StoredResult *result) {
 
 /* The fastest correct sample counts. Without one, the last that compiled does, or else the last. */
 static bool displaces(const StoredResult *later, const StoredResult *earlier) {
-    if (later->is_correct && earlier->is_correct)
-        return later->figures[FIGURE_SPEEDUP] > fmax(earlier->figures[FIGURE_SPEEDUP], 0);
+    if (later->is_correct && earlier->is_correct) /* with no baseline there is no speedup */
+        return isnan(later->figures[FIGURE_SPEEDUP])
+                   ? later->figures[FIGURE_DEVICE] < earlier->figures[FIGURE_DEVICE]
+                   : later->figures[FIGURE_SPEEDUP] > fmax(earlier->figures[FIGURE_SPEEDUP], 0);
     return !earlier->is_correct && (later->is_correct || later->has_compiled >= earlier->has_compiled);
 }
 
@@ -146,7 +150,7 @@ static void count_operator(Scores *scores, const StoredOperator *operator) {
     scores->correct += is_solved(operator);
     scores->passes_public += passes_public;
     scores->views += operator->is_view;
-    scores->stand_ins += !operator->is_view && !operator->baseline_is_library;
+    scores->stand_ins += !operator->is_view && operator->baseline && !operator->baseline_is_library;
     scores->comparable += !operator->is_view && operator->baseline_is_library;
 }
 
@@ -274,6 +278,7 @@ ScoredRun score_run(Arena *arena, StoredRun *run) {
         .run = run, .total = score_group(run, NULL, NULL), .spending = sum_spending(arena, run)};
     add_groups(arena, &scored);
     add_passes(arena, &scored);
+    scored.tasks = score_tasks(arena, run, scored.passes.count);
     return scored;
 }
 

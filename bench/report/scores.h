@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/report/report.h"
-#include "bench/report/stored.h"
+#include "bench/report/task_scores.h"
 
 typedef struct FigureRule {
     const char *name; /* in JSON */
@@ -56,6 +56,7 @@ typedef struct ScoredRun {
     Scores total;
     VEC(Scores) groups; /* each suite, followed by its families */
     VEC(PassAtK) passes;
+    TaskTable tasks;
     Spending spending;
     VEC(const char *) remarks; /* what a reader must know to take the scores rightly */
     /* Against the report's other runs. */

@@ -16,8 +16,8 @@ static bool has_shard(const StoredRun *run, int index) {
 static bool have_same_settings(const StoredRun *first, const StoredRun *second) {
     return first->shard_count && first->shard_count == second->shard_count &&
            first->max_cases == second->max_cases && first->is_timed == second->is_timed &&
-           is_same_text(first->suite, second->suite) && is_same_text(first->label, second->label) &&
-           is_same_text(first->compiler, second->compiler) &&
+           first->level == second->level && is_same_text(first->suite, second->suite) &&
+           is_same_text(first->label, second->label) && is_same_text(first->compiler, second->compiler) &&
            is_same_text(first->generator.json, second->generator.json);
 }
 

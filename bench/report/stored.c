@@ -108,7 +108,9 @@ static void read_operators(Fields *fields, StoredRun *run) {
             .name = field_text(fields, entry, "name", REQUIRED),
             .suite = field_text(fields, entry, "suite", REQUIRED),
             .family = field_text(fields, entry, "family", REQUIRED),
-            .baseline = field_text(fields, entry, "baseline", REQUIRED),
+            .baseline = field_text(fields, entry, "baseline", OPTIONAL),
+            .size_class = field_count(fields, entry, "size_class", OPTIONAL),
+            .bytes = field_number(fields, entry, "bytes", OPTIONAL),
             .is_view = field_flag(fields, entry, "is_view", REQUIRED),
             .baseline_is_library = field_flag(fields, entry, "baseline_is_library", REQUIRED),
         };
@@ -135,6 +137,7 @@ static tcc_status *read_run(Arena *arena, const char *path, StoredRun *run) {
     run->has_rounds = field_flag(&fields, root, "rounds", OPTIONAL);
     run->ceilings = read_ceilings(&fields, field(&fields, root, "peak", json_type_object, OPTIONAL));
     run->generator = read_generator(&fields);
+    run->level = field_count(&fields, root, "level", OPTIONAL);
     read_versions(&fields, run);
     read_shard(&fields, run);
     read_operators(&fields, run);
@@ -143,8 +146,8 @@ static tcc_status *read_run(Arena *arena, const char *path, StoredRun *run) {
 
 /* ---- results/ ---- */
 
-static Times read_times(Fields *fields, json_object *timing, const char *key) {
-    json_object *times = field(fields, timing, key, json_type_object, REQUIRED);
+static Times read_times(Fields *fields, json_object *timing, const char *key, Need need) {
+    json_object *times = field(fields, timing, key, json_type_object, need);
     return (Times){.device = field_number(fields, times, "device", REQUIRED),
                    .host = field_number(fields, times, "host", OPTIONAL),
                    .spread = field_number(fields, times, "spread", OPTIONAL)};
@@ -161,9 +164,11 @@ static StoredCase read_case(Fields *fields, json_object *entry, bool is_timed) {
         .is_timed = timing != NULL,
         .flops = field_number(fields, timing, "flops", OPTIONAL),
         .bytes = field_number(fields, timing, "bytes", OPTIONAL),
+        .counted_score = field_number(fields, field(fields, timing, "counters", json_type_object, OPTIONAL),
+                                      "score", OPTIONAL),
         .precision = field_text(fields, timing, "precision", OPTIONAL),
-        .baseline = read_times(fields, timing, "baseline"),
-        .candidate = read_times(fields, timing, "candidate"),
+        .baseline = read_times(fields, timing, "baseline", OPTIONAL),
+        .candidate = read_times(fields, timing, "candidate", REQUIRED),
     };
 }
 

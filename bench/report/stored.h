@@ -16,6 +16,7 @@ typedef enum Figure {
     FIGURE_BASELINE_DEVICE,
     FIGURE_HOST,
     FIGURE_BASELINE_HOST,
+    FIGURE_COUNTERS, /* CUDABench's own score */
     FIGURE_COUNT
 } Figure;
 
@@ -37,7 +38,7 @@ typedef struct StoredCase {
     const char *name, *size, *detail, *precision;
     double error;
     bool passes_public, is_timed;
-    double flops, bytes;
+    double flops, bytes, counted_score;
     Times baseline, candidate;
     double figures[FIGURE_COUNT]; /* known only if the result is correct */
 } StoredCase;
@@ -59,8 +60,11 @@ typedef struct StoredGeneration {
 } StoredGeneration;
 
 typedef struct StoredOperator {
-    const char *name, *suite, *family, *baseline;
-    const char *anchor; /* names it within a page */
+    const char *name, *suite, *family;
+    const char *baseline; /* NULL if it has none */
+    int size_class;       /* 0 unless it is of CUDABench's shape */
+    double bytes;         /* of its inputs and outputs */
+    const char *anchor;   /* names it within a page */
     bool is_view, baseline_is_library;
     VEC(StoredResult) results; /* in the order of samples */
     VEC(StoredGeneration) generations;
@@ -86,6 +90,7 @@ typedef struct StoredRun {
     VEC(Version) versions;
     double seconds;
     int max_cases;
+    int level; /* of the prompts; 0 if it is not known */
     bool is_timed, is_finished, has_rounds;
     int shard_count; /* 0 unless it was split */
     VEC(int) shards;

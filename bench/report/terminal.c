@@ -49,6 +49,7 @@ static void print_run(Text *out, const ScoredRun *scored) {
     Arena *arena = out->arena;
     print_line(out, arena_printf(arena, "%s: %s", scored->run->name, grids_describe_run(arena, scored->run)));
     text_printf(out, "\n");
+    print_grid(out, grid_of_tasks(arena, scored));
     if (scored->groups.count > 2)
         print_grid(out, grid_of_groups(arena, scored));
     if (scored->passes.count > 1)
@@ -69,6 +70,7 @@ const char *report_as_text(const Report *report, Arena *arena) {
         print_run(&out, scored);
     print_grid(&out, grid_of_generators(arena, report));
     if (compares) {
+        print_grid(&out, grid_of_levels(arena, report));
         print_grid(&out, grid_of_runs(arena, report));
         print_line(&out, grids_describe_comparison(arena, report));
     } else {

@@ -2,6 +2,7 @@
 #include "bench/runner/catalog.h"
 
 #include "bench/json.h"
+#include "bench/report/escape.h"
 #include "bench/runner/programs.h"
 
 #include <fnmatch.h>
@@ -19,9 +20,10 @@ static const struct {
     {public_vllm, " vllm "},
 };
 
-tcc_status *catalog_load(Arena *arena, json_object **out_catalog) {
-    Program program = programs_python(arena, programs_safe_environment(arena, &(Words){0}), "judge",
-                                      (const char *[]){"--list", NULL});
+static tcc_status *ask_for_list(Arena *arena, const char *module, const char *const *arguments,
+                                json_object **out_catalog) {
+    Program program =
+        programs_python(arena, programs_safe_environment(arena, &(Words){0}), module, arguments);
     Child lister;
     TCC_TRY(child_start(&lister, &program));
     json_object *answer = json_tokener_parse(child_read_all(&lister, arena));
@@ -30,10 +32,31 @@ tcc_status *catalog_load(Arena *arena, json_object **out_catalog) {
         return NULL;
     }
     const char *reason = json_text(answer, "message");
-    tcc_status *status = reason ? tcc_status_create(TCC_UNAVAILABLE, "%s", reason)
+    tcc_status *status = reason ? tcc_status_create(TCC_UNAVAILABLE, "%s", escape_lines(arena, reason))
                                 : programs_python_failure(&lister, "cannot list the operators");
     json_object_put(answer);
     return status;
+}
+
+tcc_status *catalog_load(Arena *arena, json_object **out_catalog) {
+    return ask_for_list(arena, "judge", (const char *[]){"--list", NULL}, out_catalog);
+}
+
+tcc_status *catalog_load_tasks(Arena *arena, const Settings *settings, json_object **out_tasks) {
+    if (settings->dataset)
+        return ask_for_list(arena, "cudabench", (const char *[]){settings->dataset, settings->samples, NULL},
+                            out_tasks);
+    *out_tasks = json_object_new_array();
+    return NULL;
+}
+
+void catalog_append(json_object *catalog, json_object *more) {
+    JSON_EACH(entry, more)
+        json_object_array_add(catalog, json_object_get(entry));
+}
+
+bool catalog_is_task(const json_object *entry) {
+    return json_member(entry, "task");
 }
 
 const char *catalog_short_name(const json_object *entry) {
@@ -110,6 +133,9 @@ static json_object *filter(Arena *arena, json_object *entries, const Words *word
 }
 
 static tcc_status *no_such_suite(Arena *arena, json_object *catalog, const char *name) {
+    if (strcasecmp(name, "cudabench") == 0)
+        return tcc_status_create(TCC_INVALID_ARGUMENT,
+                                 "the suite cudabench needs its data set: --dataset CUDABench-Set.jsonl");
     Text names = {.arena = arena};
     text_printf(&names, " ");
     JSON_EACH(entry, catalog)

@@ -1,7 +1,7 @@
 /* The operators that the judge knows, and choosing among them. An operator is the judge's JSON for it. */
 #pragma once
 
-#include "bench/runner/child.h"
+#include "bench/runner/settings.h"
 
 typedef struct Selection {
     const char *suites; /* names with commas between, or NULL for every suite */
@@ -10,10 +10,15 @@ typedef struct Selection {
 
 /* Asks a judge that opens no device. A pool's description has the catalog too. */
 tcc_status *catalog_load(Arena *arena, json_object **out_catalog);
+/* A new array of the tasks of the settings' data set, which is empty if they have none. */
+tcc_status *catalog_load_tasks(Arena *arena, const Settings *settings, json_object **out_tasks);
+void catalog_append(json_object *catalog, json_object *more);
 
 /* A new array, in the catalog's order. It is an error if a suite or a pattern matches nothing. */
 tcc_status *catalog_select(json_object *catalog, const Selection *selection, json_object **out_operators);
 
+/* Whether it comes from a data set. */
+bool catalog_is_task(const json_object *entry);
 /* "add" of "aten::add". */
 const char *catalog_short_name(const json_object *entry);
 /* The length of "aten::", "aten__", "vllm13::" or the like, if the text starts with the entry's suite. */

@@ -2,8 +2,8 @@
  * finish.
  *
  * A job is {"id": anything, "operator": its full name, "seed": N}, with the candidate's absolute "path", or
- * its "source", or neither for our own solution. Its result has the same id and operator, and either a
- * "verdict" or, where the fault is ours, an "error". */
+ * its "source", or neither for our own solution, and the "task" if it is of a data set. Its result has the
+ * same id and operator, and either a "verdict" or, where the fault is ours, an "error". */
 #pragma once
 
 #include "bench/runner/settings.h"

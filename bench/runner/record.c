@@ -27,7 +27,7 @@ static tcc_status *digest_own_solutions(Arena *arena, SHA2_CTX *digest) {
     Words paths = {0};
     Bytes text;
     TCC_TRY(
-        candidates_python_files(arena, arena_printf(arena, "%s/kernels", programs_package(arena)), &paths));
+        candidates_source_files(arena, arena_printf(arena, "%s/kernels", programs_package(arena)), &paths));
     VEC_EACH(path, &paths)
         TCC_TRY(digest_file(arena, *path, digest, &text));
     return NULL;
@@ -39,8 +39,14 @@ tcc_status *record_create(const Candidate *candidate, json_object **out_record) 
     SHA2_CTX digest;
     SHA256Init(&digest);
     Bytes text = {0};
-    tcc_status *status = candidate->path ? digest_file(&arena, candidate->path, &digest, &text)
-                                         : digest_own_solutions(&arena, &digest);
+    tcc_status *status = NULL;
+    if (candidate->source) {
+        text = (Bytes){candidate->source, strlen(candidate->source)};
+        SHA256Update(&digest, (const uint8_t *)text.data, text.size);
+    } else {
+        status = candidate->path ? digest_file(&arena, candidate->path, &digest, &text)
+                                 : digest_own_solutions(&arena, &digest);
+    }
     if (!status) {
         char digits[SHA256_DIGEST_STRING_LENGTH];
         json_object *record = *out_record = json_object_new_object();
@@ -48,6 +54,8 @@ tcc_status *record_create(const Candidate *candidate, json_object **out_record) 
         json_set_text(record, "operator", candidate->operator_name);
         json_set_integer(record, "sample", candidate->sample);
         json_set_text(record, "candidate", candidate->path);
+        if (candidate->source)
+            json_set_flag(record, "embedded", true);
         json_set_text(record, "sha256", SHA256End(&digest, digits));
         json_set_text(record, "source", text.data ? escape_broken(&arena, text.data, text.size) : NULL);
     }
@@ -55,13 +63,14 @@ tcc_status *record_create(const Candidate *candidate, json_object **out_record) 
     return status;
 }
 
-json_object *record_job(json_object *record, uint32_t seed) {
+json_object *record_job(json_object *record, json_object *entry, uint32_t seed) {
     json_object *job = json_object_new_object();
     json_share(job, record, "operator source");
+    json_share(job, entry, "task");
     json_set_integer(job, "seed", seed);
     const char *path = json_text(record, "candidate");
     char absolute[PATH_MAX];
-    if (path)
+    if (path && !json_flag(record, "embedded"))
         json_set_text(job, "path", realpath(path, absolute) ?: path);
     return job;
 }

@@ -10,9 +10,11 @@
 #include "bench/runner/store.h"
 
 #include <limits.h>
+#include <sha2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* A verdict that a limit caused no longer stands once that limit has been raised. */
 static const struct {
@@ -24,7 +26,7 @@ struct Runner {
     RunnerOptions options;
     Store store;
     Pool *pool;
-    json_object *description;
+    json_object *description, *catalog;
     json_object *operators, *manifest;
     bool has_begun;
     Candidates candidates;
@@ -45,8 +47,7 @@ static int expected_jobs(const RunnerOptions *options) {
 
 static tcc_status *choose_operators(Runner *runner) {
     const RunnerOptions *options = &runner->options;
-    TCC_TRY(catalog_select(json_member(runner->description, "operators"), &options->selection,
-                           &runner->operators));
+    TCC_TRY(catalog_select(runner->catalog, &options->selection, &runner->operators));
     for (int i = json_count(runner->operators) - 1; i >= 0 && options->shard_count; i--)
         if (i % options->shard_count != options->shard_index)
             json_object_array_del_idx(runner->operators, i, 1);
@@ -57,8 +58,8 @@ static tcc_status *find_files(Runner *runner) {
     Arena *arena = runner->arena;
     const RunnerOptions *options = &runner->options;
     const Candidates *all = &runner->candidates;
-    TCC_TRY(candidates_find(arena, options->candidates, json_member(runner->description, "operators"),
-                            runner->operators, &runner->candidates));
+    TCC_TRY(
+        candidates_find(arena, options->candidates, runner->catalog, runner->operators, &runner->candidates));
     VEC_EACH(path, &all->unmatched)
         fprintf(stderr, "warning: %s is not named after an operator, so it is not judged\n",
                 escape_lines(arena, *path));
@@ -74,10 +75,10 @@ static tcc_status *find_files(Runner *runner) {
 static tcc_status *find_candidates(Runner *runner) {
     if (runner->options.generator)
         return NULL;
-    if (runner->options.candidates)
+    const char *given = runner->options.candidates;
+    if (given && !runner->options.settings.samples)
         return find_files(runner);
-    JSON_EACH(entry, runner->operators)
-        VEC_PUSH(runner->arena, &runner->candidates.found, {.operator_name = json_text(entry, "name")});
+    runner->candidates = candidates_listed(runner->arena, runner->operators, !given);
     return NULL;
 }
 
@@ -116,15 +117,33 @@ static void describe_options(Runner *runner) {
     json_set_integer(manifest, "memory", (int64_t)options->settings.memory_bytes);
 }
 
+/* A digest of the tasks, since the results are of them and not of the file's name or spelling. */
+static void describe_dataset(Runner *runner) {
+    SHA2_CTX digest;
+    SHA256Init(&digest);
+    json_object *task = NULL;
+    JSON_EACH(entry, runner->catalog)
+        if (catalog_is_task(entry)) {
+            const char *text = json_as_line(json_member(task = entry, "task"));
+            SHA256Update(&digest, (const uint8_t *)text, strlen(text));
+        }
+    char digits[SHA256_DIGEST_STRING_LENGTH];
+    json_set_text(runner->manifest, "dataset", task ? SHA256End(&digest, digits) : NULL);
+    json_share(runner->manifest, runner->options.generator ?: task, "level");
+}
+
 static void describe_run(Runner *runner) {
     json_object *manifest = runner->manifest = json_object_new_object();
     describe_start(manifest, runner->store.earlier);
     describe_options(runner);
+    describe_dataset(runner);
     json_share(manifest, runner->description, "compiler device model timed versions peak");
     json_object *operators = json_set(manifest, "operators", json_object_new_array());
     JSON_EACH(entry, runner->operators) {
         json_object *brief = json_object_new_object();
         json_share(brief, entry, "name suite family is_view baseline baseline_is_library");
+        if (json_member(entry, "size_class"))
+            json_share(brief, entry, "size_class bytes");
         json_object_array_add(operators, brief);
     }
 }
@@ -142,9 +161,15 @@ tcc_status *runner_open(Arena *arena, const RunnerOptions *options, Runner **out
         settings->seed = json_integer(runner->store.earlier, "seed");
         settings->has_seed = true;
     }
+    struct stat file;
+    if (settings->dataset && options->candidates &&
+        (stat(options->candidates, &file) != 0 || !S_ISDIR(file.st_mode)))
+        settings->samples = options->candidates;
     *settings = settings_complete(*settings);
+    TCC_TRY(catalog_load_tasks(arena, settings, &runner->catalog));
     TCC_TRY(pool_create(settings, expected_jobs(options), &runner->pool));
     TCC_TRY(pool_describe(runner->pool, &runner->description));
+    catalog_append(runner->catalog, json_member(runner->description, "operators"));
     TCC_TRY(choose_operators(runner));
     TCC_TRY(find_candidates(runner));
     describe_run(runner);
@@ -179,7 +204,8 @@ static json_object *unreadable(Runner *runner, const Candidate *candidate, tcc_s
 }
 
 static void start_judging(Runner *runner, json_object *record, uint32_t seed) {
-    json_object *job = record_job(record, seed);
+    json_object *job =
+        record_job(record, catalog_find(runner->operators, json_text(record, "operator")), seed);
     json_set_integer(job, "id", json_count(runner->judging));
     json_object_array_add(runner->judging, record);
     pool_submit(runner->pool, job);
@@ -283,8 +309,8 @@ tcc_status *runner_close(Runner *runner, tcc_status *status) {
     if (runner->has_begun)
         status = write_ending(runner, status);
     store_close(&runner->store);
-    json_object *owned[] = {runner->description, runner->operators, runner->manifest,
-                            runner->judging,     runner->known,     runner->latest};
+    json_object *owned[] = {runner->description, runner->catalog, runner->operators, runner->manifest,
+                            runner->judging,     runner->known,   runner->latest};
     for (int i = 0; i < COUNT_OF(owned); i++)
         json_object_put(owned[i]);
     return status;

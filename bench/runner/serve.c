@@ -45,7 +45,9 @@ static const char *complete_job(Server *server, json_object *job) {
     if (!json_text(job, "operator"))
         return "a job is a JSON object with an \"operator\"";
     json_object *entry = catalog_find(json_member(server->greeting, "operators"), json_text(job, "operator"));
-    if (!entry)
+    if (!is_absent_or(job, "task", json_type_object))
+        return "\"task\" is a record of the data set";
+    if (!entry && !json_member(job, "task"))
         return "no one operator has that name";
     if (!is_absent_or(job, "source", json_type_string) || !is_absent_or(job, "seed", json_type_int))
         return "\"source\" is text, and \"seed\" is a whole number";
@@ -53,7 +55,8 @@ static const char *complete_job(Server *server, json_object *job) {
     if (!json_object_object_get_ex(job, "source", NULL))
         return "a job has a \"source\", which is null for our own solution";
     json_object_object_del(job, "path");
-    json_set_text(job, "operator", json_text(entry, "name"));
+    if (entry)
+        json_set_text(job, "operator", json_text(entry, "name"));
     if (!json_member(job, "seed"))
         json_set_integer(job, "seed",
                          server->settings.has_seed ? server->settings.seed : settings_fresh_seed());

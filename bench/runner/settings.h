@@ -19,6 +19,7 @@ typedef struct Settings {
     uint32_t seed;
     Words variables; /* globs of more environment variables that candidates may see */
     bool uses_ray;
+    const char *dataset, *samples; /* files of tasks to add to the operators, and of their candidates */
 } Settings;
 
 /* Fills in the defaults, but for the devices and the jobs that they have room for. */

@@ -80,7 +80,7 @@ static bool set_candidate(Slot *slot, json_object *request) {
 
 static void send_job(Slot *slot) {
     json_object *request = json_object_new_object();
-    json_share(request, slot->attempt.job, "operator seed");
+    json_share(request, slot->attempt.job, "operator seed task");
     json_set_integer(request, "max_cases", slot->settings->max_cases);
     json_set_flag(request, "timed", !slot->settings->skips_timing && json_flag(slot->greeting, "timed"));
     json_set_flag(request, "reuse", slot->settings->reuses_workers);
@@ -151,7 +151,7 @@ static void on_done(Slot *slot, json_object *event) {
     bool is_internal = json_text_is(failure, "kind", "internal");
     if (is_internal)
         stop_judge(slot);
-    if (is_internal && !attempt->imposed)
+    if ((is_internal || json_text_is(failure, "kind", "unable")) && !attempt->imposed)
         give_up(slot, json_text(failure, "message") ?: "the judge failed");
     else if (json_text_is(failure, "kind", "memory") && attempt->had_company && !attempt->is_second)
         try_again(slot);
@@ -162,7 +162,11 @@ static void on_done(Slot *slot, json_object *event) {
 static void on_wait(Slot *slot, json_object *event) {
     Attempt *attempt = &slot->attempt;
     pause_clock(slot);
-    if (attempt->is_second && slot->turn->holds == USE_ALONE) {
+    attempt->is_uncharged = json_member(event, "charged") && !json_flag(event, "charged");
+    bool keeps_device = attempt->is_second && slot->turn->holds == USE_ALONE;
+    if (keeps_device || json_text_is(event, "for", "host")) {
+        if (!keeps_device)
+            *slot->turn = (Turn){0};
         slot_proceed(slot);
         return;
     }
@@ -174,7 +178,7 @@ static void on_wait(Slot *slot, json_object *event) {
 void slot_proceed(Slot *slot) {
     json_object *go = json_object_new_object();
     json_set_flag(go, "go", true);
-    slot->attempt.running_since = clock_seconds();
+    slot->attempt.running_since = slot->attempt.is_uncharged ? 0 : clock_seconds();
     child_send(&slot->judge, go);
     json_object_put(go);
 }

@@ -12,6 +12,7 @@ typedef struct Attempt {
     const char *folder; /* holds a candidate that came as text */
     bool is_second;     /* it then has the device to itself throughout */
     bool had_company;
+    bool is_uncharged; /* the present step is not the candidate's work, so its clock stands */
     pid_t worker;
     double sent_at;
     double seconds, seconds_alone; /* until `running_since` */

@@ -16,9 +16,10 @@
 
 enum { SHOWN_COLUMNS = 100 };
 
-static const char *const binding_settings[] = {
-    "format",    "tool",          "suite",    "candidates", "generator", "shard", "executor", "seed",
-    "max_cases", "reuse_workers", "compiler", "device",     "model",     "timed", "versions", "operators"};
+static const char *const binding_settings[] = {"format",   "tool",     "suite", "candidates", "generator",
+                                               "shard",    "executor", "seed",  "max_cases",  "reuse_workers",
+                                               "compiler", "device",   "model", "timed",      "versions",
+                                               "dataset",  "operators"};
 
 static json_object *read_json(Arena *arena, const char *path) {
     Bytes text = files_read(arena, path);

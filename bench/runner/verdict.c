@@ -84,13 +84,16 @@ static json_object *summarize_case(Arena *arena, json_object *seen) {
     json_share(summary, seen, "name size error detail public");
     if (!isfinite(json_number(seen, "error")))
         json_set_number(summary, "error", boundless_error);
-    bool is_timed = are_times(arena, json_member(timing, "baseline")) &&
-                    are_times(arena, json_member(timing, "candidate"));
+    json_object *baseline = json_member(timing, "baseline"); /* a task of a data set has none */
+    bool is_timed =
+        (!baseline || are_times(arena, baseline)) && are_times(arena, json_member(timing, "candidate"));
     json_object *stored = json_set(summary, "timing", is_timed ? json_object_new_object() : NULL);
     if (is_timed) {
         json_share(stored, timing, "flops bytes precision");
-        json_set(stored, "baseline", summarize_times(arena, json_member(timing, "baseline")));
+        json_set(stored, "baseline", baseline ? summarize_times(arena, baseline) : NULL);
         json_set(stored, "candidate", summarize_times(arena, json_member(timing, "candidate")));
+        if (json_member(timing, "counters"))
+            json_share(stored, timing, "counters");
     }
     return summary;
 }
@@ -136,7 +139,7 @@ static const char *check_timing(Arena *arena, json_object *timing, const Bounds 
     double least = least_seconds(timing, bounds);
     if (!are_times(arena, json_member(timing, "candidate")))
         return "its times are not times";
-    if (median < least)
+    if (median < least && !json_flag(timing, "is_estimate"))
         return arena_printf(arena, "it claims %.1f us for work that takes this card at least %.1f us",
                             1e6 * median, 1e6 * least);
     return NULL;

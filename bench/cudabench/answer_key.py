@@ -1,0 +1,176 @@
+"""One draw of a task's inputs, and what a candidate must make of them.
+
+While a candidate runs, the expected files are only in the judge's memory. The data set's scripts get a
+process and a folder of their own each time.
+"""
+
+import contextlib
+import difflib
+import filecmp
+import math
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy
+
+from ..judge.failure import Failure
+from .task import Array, Task
+
+SCRIPT_SECONDS = 3600
+CHUNK_ELEMENTS = 1 << 22
+# Of `distance`. The checkers' absolute bounds can be larger than the outputs, or as small as their rounding.
+FAR, NEAR = 1e-2, 1e-4
+
+
+class Marks(NamedTuple):
+    complaint: str | None  # the checker's, or None if it gave a pass
+    far: str | None  # says which output is nothing like the expected one
+    is_near: bool
+
+
+@contextlib.contextmanager
+def task_folder(root: Path) -> Iterator[Path]:
+    """Gives its data/."""
+    with tempfile.TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as folder:
+        (data := Path(folder, "data")).mkdir()
+        yield data
+
+
+def run_script(data: Path, name: str, text: str, *launcher: str) -> subprocess.CompletedProcess[str]:
+    (data.parent / name).write_text(text, encoding="utf-8", errors="replace")
+    try:
+        return subprocess.run(
+            [sys.executable, *launcher, name],
+            cwd=data.parent,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=SCRIPT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise Failure("unable", f"the task's {name} ran for more than {SCRIPT_SECONDS} s") from None
+
+
+def last_words(script: subprocess.CompletedProcess[str]) -> str:
+    return script.stderr.strip().rpartition("\n")[2] or f"status {script.returncode}"
+
+
+def distance(got: Any, expected: Any) -> float:
+    """For floats the error's norm over the expected one's, and for integers the share that differ."""
+    error = scale = 0.0
+    for start in range(0, expected.size, CHUNK_ELEMENTS):
+        ours, theirs = (each[start : start + CHUNK_ELEMENTS] for each in (got, expected))
+        if expected.dtype.kind == "f":
+            is_finite = numpy.isfinite(theirs)
+            ours, theirs = (each[is_finite].astype(numpy.float64) for each in (ours, theirs))
+            error, scale = error + numpy.square(ours - theirs).sum(), scale + numpy.square(theirs).sum()
+        else:
+            error, scale = error + (ours != theirs).sum(), scale + theirs.size
+    if not scale:
+        return math.inf if error else 0
+    share = float(error / scale) if math.isfinite(error) else math.inf
+    return math.sqrt(share) if expected.dtype.kind == "f" else share
+
+
+class AnswerKey:
+    def __init__(self, task: Task, case: int, root: Path, inputs: Path, shift: int) -> None:
+        """Runs gen.py, with its seeds shifted, and leaves the inputs in a new folder."""
+        self.case, self._root, self.inputs = case, root, inputs
+        launcher = [str(Path(__file__).with_name("reseed.py")), str(shift)] if shift else []
+        with task_folder(root) as data:
+            script = run_script(data, "gen.py", task.generator, *launcher)
+            if script.returncode:
+                raise Failure("unable", f"the task's gen.py failed: {last_words(script)}")
+            given = {each.file for each in task.inputs}
+            files = {each.name: each for each in sorted(data.iterdir()) if each.is_file()}
+            if missing := given - files.keys():
+                raise Failure("unable", f"the task's gen.py wrote no data/{min(missing)}")
+            self._files = {
+                name: path.read_bytes()
+                for name, path in files.items()
+                if name not in given or name in task.checker
+            }
+            inputs.mkdir()
+            for name in given:
+                files[name].rename(inputs / name)
+        self._expected = self._pair(task.outputs, [name for name in self._files if name not in given])
+        self.task = task._replace(
+            inputs=[each.fitted((inputs / each.file).stat().st_size) for each in task.inputs],
+            outputs=[each.fitted(len(self._expected.get(each.name, b""))) for each in task.outputs],
+        )
+
+    def _pair(self, outputs: list[Array], names: list[str]) -> dict[str, bytes]:
+        """The record does not say which file is an output's. Size decides, and then likeness of name."""
+
+        def likeness(pair: tuple[Array, str]) -> tuple[bool, float]:
+            output, name = pair
+            fits = len(self._files[name]) == output.bytes
+            return fits, difflib.SequenceMatcher(None, output.file, name).ratio()
+
+        paired: dict[str, str] = {}
+        for output, name in sorted(((a, b) for a in outputs for b in names), key=likeness, reverse=True):
+            if output.name not in paired and name not in paired.values():
+                paired[output.name] = name
+        return {output: self._files[name] for output, name in paired.items()}
+
+    def is_untouched(self, outputs: Path) -> bool:
+        """Whether each output is zeros or an input, as when a kernel that works in place is skipped."""
+        inputs = list(self.inputs.iterdir())
+        return all(
+            path.is_file()
+            and (
+                any(filecmp.cmp(path, each, shallow=False) for each in inputs)
+                or not numpy.fromfile(path, numpy.uint8).any()
+            )
+            for path in (outputs / each.file for each in self.task.outputs)
+        )
+
+    def _expected_values(self, output: Array) -> Any:
+        content = self._expected.get(output.name, b"")
+        return numpy.frombuffer(content, output.dtype, output.elements if content else 0)
+
+    def _distance(self, output: Array, path: Path) -> float:
+        if path.stat().st_size < output.bytes:
+            return math.inf
+        with numpy.errstate(all="ignore"):
+            return distance(
+                numpy.memmap(path, output.dtype, "r", shape=output.elements), self._expected_values(output)
+            )
+
+    def _ask_checker(self, data: Path) -> str | None:
+        for name, content in self._files.items():
+            if not (data / name).exists():
+                (data / name).write_bytes(content)
+        script = run_script(data, "compare.py", self.task.checker)
+        lines = [each.strip() for each in script.stdout.strip().splitlines()]
+        if script.returncode:
+            if script.returncode < 0 or last_words(script).startswith(("ModuleNotFoundError", "SyntaxError")):
+                raise Failure("unable", f"the task's compare.py failed: {last_words(script)}")
+            return f"the task's checker failed: {last_words(script)}"
+        if lines[-1:] == ["T"] and "F" not in lines:
+            return None
+        return f"the task's checker printed {' / '.join(lines)[-200:] or 'nothing'}, not T"
+
+    def mark(self, outputs: Path) -> Marks:
+        """Takes the outputs' files from the folder. A link could lead to the expected file."""
+        with task_folder(self._root) as data:
+            for each in self.task.outputs:
+                if (outputs / each.file).is_symlink():
+                    raise Failure("violation", f"data/{each.file} is a link")
+                if not (outputs / each.file).is_file():
+                    return Marks(f"it wrote no data/{each.file}", None, False)
+                shutil.move(outputs / each.file, data)
+            distances = {each: self._distance(each, data / each.file) for each in self.task.outputs}
+            complaint = self._ask_checker(data)
+        far = (
+            f"{each.name} is off by {100 * found:.3g}% of the expected output's norm"
+            for each, found in distances.items()
+            if found > FAR and each.dtype.startswith("float") and self._expected_values(each).any()
+        )
+        is_near = len(self._expected) == len(distances) and max(distances.values()) <= NEAR
+        return Marks(complaint, next(far, None), is_near)

@@ -1,0 +1,54 @@
+"""A task as an operator, so that the worker calls and guards a Triton candidate as it does any other."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import numpy
+import torch
+
+from ..judge.placement import POISON
+from ..suites.call import Signature
+from ..suites.draw import Draw
+from ..suites.entry import Baseline, Case, Operator, Overload
+from .catalogue import CASES, FUNCTION
+from .task import Array, Task
+
+
+def inputs_folder(root: Path, case: int) -> Path:
+    return root / f"inputs_{case}"
+
+
+def as_tensor(array: Array, content: torch.Tensor) -> torch.Tensor:
+    return content[: array.bytes].view(getattr(torch, array.dtype)).view(array.shape)
+
+
+@functools.lru_cache(maxsize=1)
+def read_inputs(folder: Path, inputs: tuple[Array, ...], device: torch.device) -> dict[str, torch.Tensor]:
+    return {
+        each.name: as_tensor(
+            each, torch.from_numpy(numpy.fromfile(folder / each.file, numpy.uint8)).to(device)
+        )
+        for each in inputs
+    }
+
+
+def arguments(task: Task, folder: Path, draw: Draw) -> dict[str, Any]:
+    return read_inputs(folder, tuple(task.inputs), draw.device) | {
+        each.name: as_tensor(each, torch.full((each.bytes,), POISON, dtype=torch.uint8, device=draw.device))
+        for each in task.outputs
+    }
+
+
+def operator_of(root: str, inputs: list[Any], outputs: list[Any]) -> Operator:
+    """The worker is told of the arrays alone. The baseline and the reference are never called."""
+    given, written = (
+        [Array(name, dtype, tuple(shape)) for name, dtype, shape in each] for each in (inputs, outputs)
+    )
+    task = Task(0, "", given, written, "", "")
+    overload = Overload([FUNCTION], Signature.parse(task.signature), NotImplementedError, NotImplementedError)
+    cases = [
+        Case(name, functools.partial(arguments, task, inputs_folder(Path(root), index)))
+        for index, name in enumerate(CASES)
+    ]
+    return Operator(task.name, "", Baseline("none", is_library=False), {"default": overload}, lambda: cases)
