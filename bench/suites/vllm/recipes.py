@@ -1,13 +1,16 @@
 """Cases whose arguments depend on one another, and so come from a function of a few parameters."""
 
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
 
 from ..aten.cases import INT32, Unseen, name_of, realize
+from ..call import Call
 from ..draw import Draw
 from ..entry import Case, Size
+from ..outputs import tensors
 
 
 def recipe(make: Callable[..., Mapping[str, Any]]) -> Callable[..., Case]:
@@ -18,7 +21,8 @@ def recipe(make: Callable[..., Mapping[str, Any]]) -> Callable[..., Case]:
             extents: dict[Unseen, int] = {}
             return make(draw, **{name: realize(value, draw, extents) for name, value in parameters.items()})
 
-        return Case(name_of(parameters), arguments, size)
+        shown = {name: getattr(value, "__name__", value) for name, value in parameters.items()}
+        return Case(name_of(shown), arguments, size)
 
     return case
 
@@ -30,3 +34,21 @@ def random_words(draw: Draw, *shape: int) -> torch.Tensor:
 def filled(draw: Draw, *shape: int, value: int = -7, dtype: torch.dtype = INT32) -> torch.Tensor:
     """By default with a value that no operator writes."""
     return torch.full(shape, value, dtype=dtype, device=draw.device)
+
+
+def lengths_of(draw: Draw, batch: int, lengths: Sequence[int]) -> list[int]:
+    """As they are if `batch` is 0, or else so many between the two."""
+    return [draw.extent(*lengths) for _ in range(batch)] if batch else list(lengths)
+
+
+def int32(draw: Draw, values: Sequence[int]) -> torch.Tensor:
+    return torch.tensor(values, dtype=torch.int32, device=draw.device)
+
+
+def bounds_of(draw: Draw, lengths: Sequence[int]) -> torch.Tensor:
+    return int32(draw, [0, *itertools.accumulate(lengths)])
+
+
+def bytes_of(*names: str) -> Callable[[Call], float]:
+    """Of these arguments. One that is read and written is named twice."""
+    return lambda call: sum(each.nbytes for name in names for each in tensors({name: call[name]}).values())

@@ -1,0 +1,210 @@
+"""Attention of one query a sequence over a paged cache.
+
+A program takes a stretch of one sequence, and all the query heads that share a key head, so the cache is
+read once. Where sequences are split to fill the GPU, a second kernel merges the stretches.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import torch
+import triton
+import triton.language as tl
+
+from .quantized import as_stored
+from .rows import element, rows_of
+
+LOG2_E = tl.constexpr(math.log2(math.e))
+LOWEST = tl.constexpr(-1e30)  # finite, so that a stretch with nothing to attend to gives no NaN
+ENOUGH_PROGRAMS = 2048
+SHORTEST_STRETCH, MOST_STRETCHES = 256, 64
+TILE_BYTES = 16384
+WARPS, STAGES = 4, 2
+
+
+class Shape(NamedTuple):
+    kv_heads: int
+    group: int  # the query heads of one key head
+    head: int
+    block: int
+    run: int  # the features of a key that lie together
+    # Of a tile.
+    rows: int
+    features: int
+    tokens: int
+
+
+class Sparsity(NamedTuple):
+    """A head sees the last `local` spans of `span` tokens, and every `stride`th from a start of its own."""
+
+    rank: int
+    local: int
+    stride: int
+    span: int
+    step: int
+
+
+@triton.jit
+def is_seen(token, head, length, SPARSITY: tl.constexpr, SHAPE: tl.constexpr):
+    if SPARSITY.step >= 0:
+        shift = (SPARSITY.rank * SHAPE.kv_heads * SHAPE.group + head) * SPARSITY.step
+    else:
+        shift = (SPARSITY.rank * SHAPE.kv_heads + head // SHAPE.group) * -SPARSITY.step
+    span = token // SHAPE.block * SHAPE.block // SPARSITY.span
+    return ((span + shift + 1) % SPARSITY.stride == 0) | (
+        span > (length - 1) // SPARSITY.span - SPARSITY.local
+    )
+
+
+@triton.jit
+def attend(
+    state, start, end, length, q, head, slope, keys, values, table, block_stride, scale,
+    SHAPE: tl.constexpr, SPARSITY: tl.constexpr, IS_LAST: tl.constexpr,
+):  # fmt: skip
+    """Takes a tile into the running maximum, sum and weighted values. Only the last may be short."""
+    greatest, total, weighted = state
+    index, feature = tl.arange(0, SHAPE.tokens), tl.arange(0, SHAPE.features)
+    token, slot = start + index, index % SHAPE.block
+    page = start // SHAPE.block + index // SHAPE.block
+    exists = token < end if IS_LAST else index >= 0
+    block = tl.load(table + page, mask=exists if IS_LAST else None).to(tl.int64) * block_stride
+    inside = exists[:, None] & (feature < SHAPE.head)[None, :]
+    within = feature // SHAPE.run * (SHAPE.block * SHAPE.run) + feature % SHAPE.run
+    k = tl.load(keys + (block + slot * SHAPE.run)[:, None] + within[None, :], mask=inside, other=0.0)
+    v = tl.load(values + (block + slot)[:, None] + feature[None, :] * SHAPE.block, mask=inside, other=0.0)
+
+    scores = tl.dot(q, tl.trans(k.to(q.dtype)), input_precision="ieee") * scale
+    if slope is not None:
+        scores += slope * (token - length + 1)[None, :]
+    if SPARSITY is not None:
+        scores = tl.where(is_seen(token[None, :], head, length, SPARSITY, SHAPE), scores, -float("inf"))
+    if IS_LAST:
+        scores = tl.where(exists[None, :], scores, -float("inf"))
+    highest = tl.maximum(greatest, tl.max(scores, 1, keep_dims=True))
+    weights, fading = tl.exp2(scores - highest), tl.exp2(greatest - highest)
+    weighted = tl.dot(weights.to(q.dtype), v.to(q.dtype), weighted * fading, input_precision="ieee")
+    return highest, total * fading + weights, weighted
+
+
+@triton.jit
+def attention_kernel(
+    out, partial, levels, query, keys, values, cache_strides, tables, table_stride, lengths, slopes,
+    key_scale, value_scale, scale, stretch, SHAPE: tl.constexpr, SPARSITY: tl.constexpr,
+):  # fmt: skip
+    sequence, kv_head = tl.program_id(0) // SHAPE.kv_heads, tl.program_id(0) % SHAPE.kv_heads
+    length = tl.load(lengths + sequence)
+    first = tl.program_id(1) * stretch
+    end = tl.maximum(tl.minimum(first + stretch, length), first)
+    member, feature = tl.arange(0, SHAPE.rows)[:, None], tl.arange(0, SHAPE.features)[None, :]
+    head, row = kv_head * SHAPE.group + member, tl.program_id(0) * SHAPE.group + member
+    inside = (member < SHAPE.group) & (feature < SHAPE.head)
+    q = tl.load(element(query, row, feature), mask=inside, other=0.0)
+    slope = None if slopes is None else tl.load(slopes + head, mask=member < SHAPE.group, other=0.0) * LOG2_E
+    scale *= LOG2_E if key_scale is None else LOG2_E * tl.load(key_scale)
+    keys += kv_head.to(tl.int64) * cache_strides[1]
+    values += kv_head.to(tl.int64) * cache_strides[1]
+    table = tables + sequence.to(tl.int64) * table_stride
+
+    state = (
+        tl.full((SHAPE.rows, 1), LOWEST, tl.float32),
+        tl.zeros((SHAPE.rows, SHAPE.tokens), tl.float32),
+        tl.zeros((SHAPE.rows, SHAPE.features), tl.float32),
+    )
+    whole = end - (end - first) % SHAPE.tokens
+    for start in range(first, whole, SHAPE.tokens):
+        state = attend(
+            state, start, end, length, q, head, slope, keys, values, table, cache_strides[0], scale,
+            SHAPE, SPARSITY, False,
+        )  # fmt: skip
+    if whole < end:
+        state = attend(
+            state, whole, end, length, q, head, slope, keys, values, table, cache_strides[0], scale,
+            SHAPE, SPARSITY, True,
+        )  # fmt: skip
+
+    total = tl.sum(state[1], 1, keep_dims=True)
+    total = tl.where(total == 0, 1.0, total)
+    result = state[2] * ((1.0 if value_scale is None else tl.load(value_scale)) / total)
+    if partial is None:
+        tl.store(element(out, row, feature), result, mask=inside)
+    else:
+        place = row.to(tl.int64) * tl.num_programs(1) + tl.program_id(1)
+        tl.store(partial + place * SHAPE.head + feature, result, mask=inside)
+        tl.store(levels + place, state[0] + tl.log2(total), mask=member < SHAPE.group)
+
+
+@triton.jit
+def merge_kernel(out, partial, levels, stretches, SHAPE: tl.constexpr, STRETCHES: tl.constexpr):
+    index, feature = tl.arange(0, STRETCHES)[:, None], tl.arange(0, SHAPE.features)[None, :]
+    place = tl.program_id(0).to(tl.int64) * stretches + index
+    level = tl.load(levels + place, mask=index < stretches, other=-float("inf"))
+    inside = (index < stretches) & (feature < SHAPE.head)
+    results = tl.load(partial + place * SHAPE.head + feature, mask=inside, other=0.0)
+    weights = tl.exp2(level - tl.max(level))
+    result = tl.sum(weights * results, 0, keep_dims=True) / tl.sum(weights)
+    tl.store(element(out, tl.program_id(0), feature), result, mask=feature < SHAPE.head)
+
+
+def shape_of(query: torch.Tensor, keys: torch.Tensor, kv_heads: int, block: int) -> Shape:
+    _, heads, head = query.shape
+    run = 16 // keys.itemsize
+    if heads % kv_heads or head % run or block & (block - 1):
+        raise ValueError(f"{heads} heads of {head} do not go with {kv_heads} key heads in blocks of {block}")
+    rows, features = (max(triton.next_power_of_2(each), 16) for each in (heads // kv_heads, head))
+    tokens = max(min(TILE_BYTES // (features * query.itemsize), 128), block, 16)
+    return Shape(kv_heads, heads // kv_heads, head, block, run, rows, features, tokens)
+
+
+def stretch_of(programs: int, longest: int, tokens: int) -> int:
+    """The tokens that one program takes."""
+    wanted = min(ENOUGH_PROGRAMS // programs, longest // SHORTEST_STRETCH, MOST_STRETCHES)
+    return triton.cdiv(max(longest, 1), max(wanted, 1) * tokens) * tokens
+
+
+def paged_attention_v1(
+    out: torch.Tensor, query: torch.Tensor, key_cache: torch.Tensor, value_cache: torch.Tensor,
+    num_kv_heads: int, scale: float, block_tables: torch.Tensor, seq_lens: torch.Tensor, block_size: int,
+    max_seq_len: int, alibi_slopes: torch.Tensor | None, kv_cache_dtype: str, k_scale: torch.Tensor,
+    v_scale: torch.Tensor, tp_rank: int = 0, blocksparse_local_blocks: int = 0,
+    blocksparse_vert_stride: int = 0, blocksparse_block_size: int = 64,
+    blocksparse_head_sliding_step: int = 0,
+) -> None:  # fmt: skip
+    if not query.numel():
+        return
+    keys, values = as_stored(key_cache, kv_cache_dtype), as_stored(value_cache, kv_cache_dtype)
+    if keys.stride()[:2] != values.stride()[:2] or not all(
+        each[0, 0].is_contiguous() for each in (keys, values)
+    ):
+        raise ValueError("the caches must be contiguous within a head, and have the same strides outside it")
+    shape, programs = shape_of(query, keys, num_kv_heads, block_size), len(query) * num_kv_heads
+    stretch = stretch_of(programs, max_seq_len, shape.tokens)
+    stretches, rows = triton.cdiv(max(max_seq_len, 1), stretch), programs * shape.group
+    partial = levels = None
+    if stretches > 1:
+        partial = query.new_empty((rows, stretches, shape.head), dtype=torch.float32)
+        levels = query.new_empty((rows, stretches), dtype=torch.float32)
+    sparsity = Sparsity(
+        tp_rank, blocksparse_local_blocks, blocksparse_vert_stride, blocksparse_block_size,
+        blocksparse_head_sliding_step,
+    )  # fmt: skip
+    tables = block_tables.contiguous()
+    attention_kernel[programs, stretches](
+        rows_of(out), partial, levels, rows_of(query), keys, values, keys.stride()[:2], tables,
+        tables.stride(0), seq_lens.contiguous(),
+        alibi_slopes if alibi_slopes is None else alibi_slopes.contiguous(),
+        *((None, None) if kv_cache_dtype == "auto" else (k_scale, v_scale)), float(scale), stretch, shape,
+        sparsity if sparsity.stride > 1 else None, num_warps=WARPS, num_stages=STAGES,
+    )  # fmt: skip
+    if stretches > 1:
+        padded = triton.next_power_of_2(stretches)
+        merge_kernel[(rows,)](
+            rows_of(out), partial, levels, stretches, shape, padded, num_warps=1 + (padded > 8)
+        )
+
+
+def paged_attention_v2(
+    out: torch.Tensor, exp_sum: torch.Tensor, max_logits: torch.Tensor, tmp_out: torch.Tensor,
+    *arguments: Any, **options: Any,
+) -> None:  # fmt: skip
+    """The rest is as for v1. The scratch tensors go unused: they would round the partial results."""
+    paged_attention_v1(out, *arguments, **options)
