@@ -176,7 +176,7 @@ def load_at(tensor, strides, coordinates, inside):
     if len(pointer.shape) == 0:
         value = tl.broadcast_to(tl.load(pointer), inside.shape)
     else:
-        value = tl.load(tl.broadcast_to(pointer, inside.shape), mask=inside)
+        value = tl.load(tl.broadcast_to(pointer, inside.shape), mask=inside, other=0)
     return value
 
 
