@@ -8,7 +8,7 @@ from typing import Any
 
 from .problems import domain_of
 from .records import BadInput, read_records
-from .task import JUDGED_KEYS, Task, id_of
+from .task import Task, id_of
 
 Entry = dict[str, Any]
 
@@ -48,7 +48,7 @@ def describe_task(task: Task, record: dict[str, Any], place: str) -> Entry:
             for role, arrays in (("input", task.inputs), ("output", task.outputs))
             for each in arrays
         ],
-        "task": {key: record[key] for key in JUDGED_KEYS},
+        "task": task.record(),
         "samples": [{"place": f"{place} bench.cu", "source": reference}]
         if isinstance(reference, str)
         else [],
@@ -100,7 +100,7 @@ def add_samples(entries: dict[int, Entry], path: str) -> None:
                 raise BadInput(f"task {number} has an earlier record too; give each level a file of its own")
             found[number] = samples_in(record, place)
             if entry := entries.get(number):
-                named, problem = record.get("task_name"), entry["task"]["task_name"].strip()
+                named, problem = record.get("task_name"), entry["task"]["task_name"]
                 if named and str(named).strip() != problem:
                     raise BadInput(f"it is for {named}, but the data set's task {number} is {problem}")
                 levels.update(filter(None, [prompt_level(record, entry)]))

@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 from ..judge.channel import Message
 from .answer_key import AnswerKey
 
+OUT_OF_MEMORY = "out of memory"  # in CUDA's words
+
 
 class Run(NamedTuple):
     outputs: Path  # a folder with a file for each

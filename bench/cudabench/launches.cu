@@ -15,7 +15,7 @@
 
 namespace {
 
-enum Work { KERNEL, MOVE, TRANSFER };
+enum Work { KERNEL, MOVE, UNTIMED };
 enum { FLUSHED_CACHES = 4, FLUSH_BLOCKS = 1024, FLUSH_THREADS = 256 };
 /* About 50 ms. A call that itself waits for the device cannot open the gate. */
 const long long most_gate_cycles = 100000000;
@@ -46,7 +46,7 @@ bool mode_is(const char *name) {
 
 void log_call(Work work, cudaError_t status, double seconds) {
     const char *path = getenv("TCC_KERNEL_LAUNCH_LOG");
-    FILE *log = path ? fopen(path, "a") : NULL;
+    FILE *log = path && (work != UNTIMED || status != cudaSuccess) ? fopen(path, "a") : NULL;
     if (!log)
         return;
     if (status == cudaSuccess)
@@ -100,13 +100,13 @@ bool is_capturing(cudaStream_t stream) {
 }
 
 template <class Call> cudaError_t intercept(Work work, cudaStream_t stream, Call call) {
-    if (is_timing || work == TRANSFER || is_capturing(stream))
+    if (is_timing || (work != UNTIMED && is_capturing(stream)))
         return call();
     if (work == KERNEL && mode_is("skip"))
         return cudaSuccess;
     double seconds = 0;
     pthread_mutex_lock(&lock);
-    is_timing = mode_is("time");
+    is_timing = work != UNTIMED && mode_is("time");
     cudaError_t status = is_timing ? time_call(stream, call, &seconds) : call();
     is_timing = false;
     has_launched |= work == KERNEL;
@@ -123,7 +123,7 @@ bool is_on_device(const void *address) {
 Work copying(const void *to, const void *from, cudaMemcpyKind kind) {
     bool is_within =
         kind == cudaMemcpyDefault ? is_on_device(to) && is_on_device(from) : kind == cudaMemcpyDeviceToDevice;
-    return is_within ? MOVE : TRANSFER;
+    return is_within ? MOVE : UNTIMED;
 }
 
 } /* namespace */
@@ -156,4 +156,5 @@ WRAP(cudaMemcpy2D, copying(to, from, kind), 0, (COPY_2D),
      (to, to_pitch, from, from_pitch, width, height, kind))
 WRAP(cudaMemcpy2DAsync, copying(to, from, kind), stream, (COPY_2D, cudaStream_t stream),
      (to, to_pitch, from, from_pitch, width, height, kind, stream))
-WRAP(cudaDeviceReset, (gate = NULL, TRANSFER), 0, (), ())
+WRAP(cudaMalloc, UNTIMED, 0, (void **address, size_t bytes), (address, bytes))
+WRAP(cudaDeviceReset, (gate = NULL, UNTIMED), 0, (), ())

@@ -17,11 +17,11 @@ import torch
 
 from ..judge.channel import Message
 from ..judge.device import Device
-from ..judge.failure import Failure
+from ..judge.failure import Failure, Kind
 from ..judge.nursery import RemoteWorker
 from . import counters
 from .answer_key import AnswerKey
-from .contestant import Run
+from .contestant import OUT_OF_MEMORY, Run
 
 INTERCEPTOR = Path(__file__).with_name("launches.cu")
 TIMED_RUNS = 3
@@ -66,7 +66,7 @@ def check_ending(ending: Message) -> None:
             "died", f"the program was ended by {signal.Signals(-status).name}\n{printed}".rstrip()
         )
     if status:
-        kind = "memory" if "out of memory" in printed else "exception"
+        kind: Kind = "memory" if OUT_OF_MEMORY in printed else "exception"
         raise Failure(kind, f"the program exited with status {status}\n{printed}".rstrip())
 
 

@@ -9,7 +9,6 @@ import numpy
 from .records import BadInput
 
 SIZE_CLASSES = 5
-JUDGED_KEYS = ("id", "task_name", "inputs", "outputs", "gen.py", "compare.py")
 DTYPES = re.compile(r"float(16|32|64)|u?int(8|16|32|64)|bool")
 FILE_STEM = re.compile(r"\w[\w.-]*")
 SHAPE = re.compile(r"\s*[(\[]\s*((\d+\s*,\s*)*\d*)\s*[)\]]\s*")
@@ -97,6 +96,17 @@ class Task(NamedTuple):
         if len({each.name for each in task.arrays}) < len(task.arrays):
             raise BadInput("two of its inputs and outputs have one name")
         return task
+
+    def record(self) -> dict[str, Any]:
+        """What `parse` needs, in one spelling."""
+        return {
+            "id": self.id,
+            "task_name": self.problem,
+            "inputs": [each._asdict() for each in self.inputs],
+            "outputs": [each._asdict() for each in self.outputs],
+            "gen.py": self.generator,
+            "compare.py": self.checker,
+        }
 
     @property
     def arrays(self) -> list[Array]:

@@ -15,7 +15,7 @@ from ..judge.trial import Wait
 from ..suites.tolerance import RIGHT, Finding, wrong
 from .answer_key import AnswerKey
 from .catalogue import CASES
-from .contestant import Contestant, Run
+from .contestant import OUT_OF_MEMORY, Contestant, Run
 from .kernels import Kernels
 from .operator_entry import inputs_folder
 from .problems import necessary_work
@@ -83,22 +83,23 @@ class TaskTrial:
         if self._job["timed"]:
             self._time(contestant, key)
 
-    def _mark(self, key: AnswerKey, run: Run) -> tuple[Finding, bool]:
-        """With the checker's own verdict."""
+    def _mark(self, key: AnswerKey, run: Run, is_strict: bool = False) -> tuple[Finding, bool]:
+        """With the checker's own verdict. Its bound may be within the rounding, so it rules only once."""
         self._wait("host", charged=False)
         with self._worker.stopped():
             complaint, far, is_near = key.mark(run.outputs)
-        # The checker's bound was chosen for the published inputs.
-        is_excused = is_near and key.case != PUBLISHED
-        fault = run.damage or (None if is_excused else complaint)
+        shutil.rmtree(run.outputs, ignore_errors=True)
+        fault = run.damage or (None if is_near and not is_strict else complaint)
         if reasons := [each for each in (fault, far) if each]:
-            return wrong("; ".join(filter(None, [*reasons, run.trouble]))), not complaint
+            return wrong("; ".join(filter(None, [run.trouble, *reasons]))), not complaint
         return RIGHT, not complaint
 
     def _verify(self, contestant: Contestant, key: AnswerKey) -> bool:
         self._wait("share")
         run = contestant.run(key)
-        finding, passes = self._mark(key, run)
+        finding, passes = self._mark(key, run, is_strict=key.case == PUBLISHED)
+        if finding.error > 1 and run.trouble and OUT_OF_MEMORY in run.trouble:
+            raise Failure("memory", run.trouble)  # other jobs may have taken it
         self.records[key.case] = finding._asdict() | {
             "name": CASES[key.case],
             "size": "large" if key.task.bytes >= LARGE_BYTES else "medium",

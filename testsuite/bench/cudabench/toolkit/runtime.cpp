@@ -31,9 +31,16 @@ cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind)
     return cudaSuccess;
 }
 
+cudaError_t cudaMalloc(void **address, size_t bytes) {
+    return (*address = calloc(bytes, 1)) ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+const char *cudaGetErrorString(cudaError_t status) {
+    return status == cudaErrorMemoryAllocation ? "out of memory" : "invalid configuration argument";
+}
+
 /* clang-format off */
 #define SUCCEEDS(name, parameters, effect) cudaError_t name parameters { effect; return cudaSuccess; }
-SUCCEEDS(cudaMalloc, (void **address, size_t bytes), *address = calloc(bytes, 1))
 SUCCEEDS(cudaHostAlloc, (void **address, size_t bytes, int), *address = malloc(bytes))
 SUCCEEDS(cudaFree, (void *address), free(address))
 SUCCEEDS(cudaGetDevice, (int *device), *device = 0)
@@ -45,4 +52,3 @@ SUCCEEDS(cudaEventElapsedTime, (float *milliseconds, cudaEvent_t start, cudaEven
 SUCCEEDS(cudaEventDestroy, (cudaEvent_t event), delete event)
 SUCCEEDS(cudaStreamIsCapturing, (cudaStream_t, cudaStreamCaptureStatus *), )
 SUCCEEDS(cudaPointerGetAttributes, (cudaPointerAttributes *found, const void *), found->type = 0)
-const char *cudaGetErrorString(cudaError_t) { return "invalid configuration argument"; }
