@@ -74,12 +74,10 @@ def take_columns(cursor, columns, verticals, count, start, end, active):
 
 
 @triton.jit
-def close_lists(counts, lists, place, exists, used, room):
-    tl.store(counts + place, used, mask=exists)
-    for start in range(0, room, LISTS):
-        index = start + tl.arange(0, LISTS)[None, :]
-        is_spare = exists[:, None] & (index >= used[:, None]) & (index < room)
-        tl.store(lists + place[:, None] * room + index, 0, mask=is_spare)
+def clear(start, count):
+    for first in range(0, count, 4 * LISTS):
+        index = first + tl.arange(0, 4 * LISTS)
+        tl.store(start + index, 0, mask=index < count)
 
 
 @triton.jit
@@ -94,6 +92,14 @@ def sparse_lists_kernel(
     place, has_queries = pattern * rows + row, (row < rows) & (row * height < queries)
     own_blocks, own_columns = blocks + place * slash_count, columns + place * vertical_count
     limit = (row + 1) * height + (keys - queries if CAUSAL else keys)
+
+    first, owned = (
+        pattern * rows + tl.program_id(1) * LISTS,
+        tl.minimum(rows - tl.program_id(1) * LISTS, LISTS),
+    )
+    clear(blocks + first * slash_count, owned * slash_count)
+    clear(columns + first * vertical_count, owned * vertical_count)
+    tl.debug_barrier()
 
     zeros = tl.zeros((LISTS,), tl.int32)
     start, end, next_block, listed = zeros, zeros, zeros, zeros
@@ -119,8 +125,8 @@ def sparse_lists_kernel(
         cursor = take_columns(cursor, own_columns, verticals, vertical_count, start, end, counts)
     if not CAUSAL:
         cursor = take_columns(cursor, own_columns, verticals, vertical_count, keys, keys + width, has_queries)
-    close_lists(block_counts, blocks, place, row < rows, listed, slash_count)
-    close_lists(column_counts, columns, place, row < rows, cursor[1], vertical_count)
+    tl.store(block_counts + place, listed, mask=row < rows)
+    tl.store(column_counts + place, cursor[1], mask=row < rows)
 
 
 def convert_vertical_slash_indexes(

@@ -66,12 +66,13 @@ def attend(
     index, feature = tl.arange(0, SHAPE.tokens), tl.arange(0, SHAPE.features)
     token, slot = start + index, index % SHAPE.block
     page = start // SHAPE.block + index // SHAPE.block
-    exists = token < end if IS_LAST else index >= 0
-    block = tl.load(table + page, mask=exists if IS_LAST else None).to(tl.int64) * block_stride
-    inside = exists[:, None] & (feature < SHAPE.head)[None, :]
+    has_page = page * SHAPE.block < end if IS_LAST else index >= 0
+    block = tl.load(table + page, mask=has_page if IS_LAST else None).to(tl.int64) * block_stride
+    inside = has_page[:, None] & (feature < SHAPE.head)[None, :]
     within = feature // SHAPE.run * (SHAPE.block * SHAPE.run) + feature % SHAPE.run
     k = tl.load(keys + (block + slot * SHAPE.run)[:, None] + within[None, :], mask=inside, other=0.0)
     v = tl.load(values + (block + slot)[:, None] + feature[None, :] * SHAPE.block, mask=inside, other=0.0)
+    v = v.to(q.dtype)
 
     scores = tl.dot(q, tl.trans(k.to(q.dtype)), input_precision="ieee") * scale
     if slope is not None:
@@ -79,10 +80,12 @@ def attend(
     if SPARSITY is not None:
         scores = tl.where(is_seen(token[None, :], head, length, SPARSITY, SHAPE), scores, -float("inf"))
     if IS_LAST:
-        scores = tl.where(exists[None, :], scores, -float("inf"))
+        # Whole pages are read, for the sake of wide loads, and a free slot may hold NaN.
+        scores = tl.where((token < end)[None, :], scores, -float("inf"))
+        v = tl.where((token < end)[:, None], v, 0.0)
     highest = tl.maximum(greatest, tl.max(scores, 1, keep_dims=True))
     weights, fading = tl.exp2(scores - highest), tl.exp2(greatest - highest)
-    weighted = tl.dot(weights.to(q.dtype), v.to(q.dtype), weighted * fading, input_precision="ieee")
+    weighted = tl.dot(weights.to(q.dtype), v, weighted * fading, input_precision="ieee")
     return highest, total * fading + weights, weighted
 
 
@@ -107,8 +110,8 @@ def attention_kernel(
 
     state = (
         tl.full((SHAPE.rows, 1), LOWEST, tl.float32),
-        tl.zeros((SHAPE.rows, SHAPE.tokens), tl.float32),
-        tl.zeros((SHAPE.rows, SHAPE.features), tl.float32),
+        tl.full((SHAPE.rows, SHAPE.tokens), 0.0, tl.float32),
+        tl.full((SHAPE.rows, SHAPE.features), 0.0, tl.float32),
     )
     whole = end - (end - first) % SHAPE.tokens
     for start in range(first, whole, SHAPE.tokens):

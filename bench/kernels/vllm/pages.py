@@ -37,8 +37,11 @@ class Form(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """For a launch, which makes one move or two."""
+
     grid: tuple[int]
-    forms: tuple[Form, ...]
+    moves: tuple[Move | None, ...]
+    forms: tuple[Form | None, ...]
     tokens: int
     parts: int  # the programs that share a token
     warps: int
@@ -64,22 +67,16 @@ def form_of(packed: torch.Tensor, cache: torch.Tensor, pieces: int, columns: int
 
 def plan_moves(moves: Sequence[Move], count: int, crossed: bool = False) -> Plan:
     """`crossed` is for a cache in which tokens lie closer together than features."""
-    packed = moves[0].packed
-    width = max(each.packed.shape[1:].numel() for each in moves)
-    plan = plan_tiles(count, width, packed.itemsize)
+    itemsize, width = moves[0].packed.itemsize, max(each.packed.shape[1:].numel() for each in moves)
+    plan = plan_tiles(count, width, itemsize)
     tokens, pieces, columns = plan.tile.rows, 1, plan.tile.columns
     if crossed:
-        tokens, columns = CROSSED_TOKENS, SECTOR_BYTES // packed.itemsize
+        tokens, columns = CROSSED_TOKENS, SECTOR_BYTES // itemsize
         pieces = plan.tile.rows * plan.tile.columns // (tokens * columns)
-    forms = tuple([form_of(each.packed, each.cache, pieces, columns) for each in moves])
+    forms = [form_of(each.packed, each.cache, pieces, columns) for each in moves]
     parts = triton.cdiv(width, pieces * columns)
-    return Plan((triton.cdiv(count, tokens) * parts,), forms, tokens, parts, plan.warps)
-
-
-def unzipped(moves: Sequence[Move]) -> tuple[object, ...]:
-    """The packed tensors, the caches, and the scales if there are any."""
-    packed, caches, scales = zip(*moves, strict=True)
-    return packed, caches, None if scales[0] is None else scales
+    grid = (triton.cdiv(count, tokens) * parts,)
+    return Plan(grid, (*moves, None)[:2], (*forms, None)[:2], tokens, parts, plan.warps)
 
 
 @triton.jit
@@ -88,48 +85,48 @@ def own_tokens(TOKENS: tl.constexpr, PARTS: tl.constexpr):
 
 
 @triton.jit
-def transfer(
-    packed, caches, scales, token, block, slot, exists,
-    FORMS: tl.constexpr, PARTS: tl.constexpr, INTO_CACHE: tl.constexpr,
-):  # fmt: skip
-    """All loads come before the first store, so that they are in flight together."""
-    targets, values, masks = (), (), ()
-    for i in tl.static_range(len(packed)):
-        outer, inner, inside = addresses(packed[i], caches[i], token, block, slot, exists, FORMS[i], PARTS)
-        value = tl.load(outer if INTO_CACHE else inner, mask=inside)
-        if scales is not None:
-            value = value.to(tl.float32)
-            value = divided(value, tl.load(scales[i])) if INTO_CACHE else value * tl.load(scales[i])
-        targets, values, masks = (
-            targets + (inner if INTO_CACHE else outer,),
-            values + (value,),
-            masks + (inside,),
-        )
-    for i in tl.static_range(len(packed)):
-        tl.store(targets[i], values[i], mask=masks[i])
-
-
-@triton.jit
-def addresses(packed, cache, token, block, slot, exists, FORM: tl.constexpr, PARTS: tl.constexpr):
+def fetch(move, places, FORM: tl.constexpr, PARTS: tl.constexpr, INTO_CACHE: tl.constexpr):
+    """Where the program's part of the entries goes, its values, and which of them exist."""
+    token, block, slot, exists = places
     piece = tl.program_id(0) % PARTS * FORM.pieces + tl.arange(0, FORM.pieces)[:, None, None]
     column = piece * FORM.columns + tl.arange(0, FORM.columns)[None, None, :]
     head, feature = (column // FORM.head).to(tl.int64), column % FORM.head
-    outer = packed + token.to(tl.int64) * FORM.packed_strides[0]
-    outer += head * FORM.packed_strides[1] + feature.to(tl.int64) * FORM.packed_strides[2]
-    inner = cache + block.to(tl.int64) * FORM.cache_strides[0] + slot.to(tl.int64) * FORM.cache_strides[1]
-    inner += head * FORM.cache_strides[2]
-    inner += feature // FORM.run * FORM.cache_strides[3] + feature % FORM.run * FORM.cache_strides[4]
-    return outer, inner, exists & (column < FORM.width)
+    packed = move.packed + token.to(tl.int64) * FORM.packed_strides[0]
+    packed += head * FORM.packed_strides[1] + feature.to(tl.int64) * FORM.packed_strides[2]
+    paged = (
+        move.cache + block.to(tl.int64) * FORM.cache_strides[0] + slot.to(tl.int64) * FORM.cache_strides[1]
+    )
+    paged += head * FORM.cache_strides[2]
+    paged += feature // FORM.run * FORM.cache_strides[3] + feature % FORM.run * FORM.cache_strides[4]
+    inside = exists & (column < FORM.width)
+    values = tl.load(packed if INTO_CACHE else paged, mask=inside)
+    if move.scale is not None:
+        values, scale = values.to(tl.float32), tl.load(move.scale)
+        values = divided(values, scale) if INTO_CACHE else values * scale
+    return paged if INTO_CACHE else packed, values, inside
+
+
+@triton.jit
+def transfer(
+    first, second, places,
+    FIRST: tl.constexpr, SECOND: tl.constexpr, PARTS: tl.constexpr, INTO_CACHE: tl.constexpr,
+):  # fmt: skip
+    """Both loads come before either store, so that they are in flight together."""
+    target, values, inside = fetch(first, places, FIRST, PARTS, INTO_CACHE)
+    if SECOND is not None:
+        other_target, other_values, other_inside = fetch(second, places, SECOND, PARTS, INTO_CACHE)
+        tl.store(other_target, other_values, mask=other_inside)
+    tl.store(target, values, mask=inside)
 
 
 @triton.jit
 def scatter_kernel(
-    packed, caches, scales, slots, count,
-    BLOCK: tl.constexpr, FORMS: tl.constexpr, TOKENS: tl.constexpr, PARTS: tl.constexpr,
+    first, second, slots, count,
+    BLOCK: tl.constexpr, FIRST: tl.constexpr, SECOND: tl.constexpr, TOKENS: tl.constexpr, PARTS: tl.constexpr,
 ):  # fmt: skip
     token = own_tokens(TOKENS, PARTS)
     slot = tl.load(slots + token, mask=token < count, other=-1)
-    transfer(packed, caches, scales, token, slot // BLOCK, slot % BLOCK, slot >= 0, FORMS, PARTS, True)
+    transfer(first, second, (token, slot // BLOCK, slot % BLOCK, slot >= 0), FIRST, SECOND, PARTS, True)
 
 
 def scatter(moves: Sequence[Move], slots: torch.Tensor, crossed: bool = False) -> None:
@@ -138,7 +135,7 @@ def scatter(moves: Sequence[Move], slots: torch.Tensor, crossed: bool = False) -
         raise ValueError(f"there are fewer tokens than the {len(slots)} of slot_mapping")
     plan = plan_moves(moves, len(slots), crossed)
     scatter_kernel[plan.grid](
-        *unzipped(moves), slots.contiguous(), len(slots), moves[0].cache.shape[1], plan.forms, plan.tokens,
+        *plan.moves, slots.contiguous(), len(slots), moves[0].cache.shape[1], *plan.forms, plan.tokens,
         plan.parts, num_warps=plan.warps,
     )  # fmt: skip
 
@@ -155,8 +152,9 @@ def sequence_of(token, bounds, batch, STEPS: tl.constexpr):
 
 @triton.jit
 def gather_kernel(
-    packed, caches, scales, table, table_stride, bounds, starts, sequences, batch, count,
-    BLOCK: tl.constexpr, FORMS: tl.constexpr, TOKENS: tl.constexpr, PARTS: tl.constexpr, STEPS: tl.constexpr,
+    first, second, table, table_stride, bounds, starts, sequences, batch, count,
+    BLOCK: tl.constexpr, FIRST: tl.constexpr, SECOND: tl.constexpr, TOKENS: tl.constexpr, PARTS: tl.constexpr,
+    STEPS: tl.constexpr,
 ):  # fmt: skip
     token = own_tokens(TOKENS, PARTS)
     if sequences is None:
@@ -168,7 +166,7 @@ def gather_kernel(
     if starts is not None:
         position += tl.load(starts + sequence)
     block = tl.load(table + sequence.to(tl.int64) * table_stride + position // BLOCK, mask=exists, other=0)
-    transfer(packed, caches, scales, token, block, position % BLOCK, exists, FORMS, PARTS, False)
+    transfer(first, second, (token, block, position % BLOCK, exists), FIRST, SECOND, PARTS, False)
 
 
 def gather(
@@ -183,6 +181,6 @@ def gather(
     plan, table = plan_moves(moves, count), table if table.stride(1) == 1 else table.contiguous()
     lists = [each if each is None else each.contiguous() for each in (bounds, starts, sequences)]
     gather_kernel[plan.grid](
-        *unzipped(moves), table, table.stride(0), *lists, batch, count, moves[0].cache.shape[1], plan.forms,
+        *plan.moves, table, table.stride(0), *lists, batch, count, moves[0].cache.shape[1], *plan.forms,
         plan.tokens, plan.parts, (batch - 1).bit_length(), num_warps=plan.warps,
     )  # fmt: skip

@@ -15,7 +15,7 @@ PARTIAL_MAXIMA = 1024
 
 @triton.jit
 def maxima_kernel(x, maxima, tiles, count, width, TILE: tl.constexpr):
-    greatest = tl.zeros((TILE.rows, TILE.columns), tl.float32)
+    greatest = tl.full((TILE.rows, TILE.columns), 0.0, tl.float32)
     for index in range(tl.program_id(0), tiles, tl.num_programs(0)):
         row, column, inside = parts_of_rows(index, count, width, TILE)
         greatest = tl.maximum(greatest, tl.abs(load_floats(x, row, column, inside)))

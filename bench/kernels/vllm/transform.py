@@ -10,9 +10,10 @@ from .rows import element, load_floats, plan_over, rows_of, whole_rows
 @triton.jit
 def butterflies(x, DISTANCE: tl.constexpr):
     """The sums and differences of elements that are DISTANCE apart."""
-    column = tl.broadcast_to(tl.arange(0, x.shape[1])[None, :], x.shape)
-    partner = tl.gather(x, column ^ DISTANCE, 1)
-    return partner + tl.where(column & DISTANCE == 0, x, -x)
+    pairs = tl.reshape(x, (x.numel // (2 * DISTANCE), 2, DISTANCE))
+    # A sum over two elements is one exchange between threads, wherever they lie.
+    sums = tl.sum(pairs, 1, keep_dims=True)
+    return tl.reshape(tl.where(tl.arange(0, 2)[None, :, None] == 0, sums, sums - 2 * pairs), x.shape)
 
 
 @triton.jit
