@@ -17,6 +17,7 @@ typedef struct Flood {
     Table visited;   /* (free value, layout) */
     ValueList queue; /* blocks whose users have yet to hear of their layouts */
     OpList settled;  /* ops whose operands have yet to */
+    int copy_bits;   /* the most thread bits that may hold copies, before a join adds one */
 } Flood;
 
 bool needs_layout(const Ir *ir, MlirValue value) {
@@ -123,6 +124,13 @@ static bool stands_alone(MlirValue value) {
            ir_opcode(op) == OP_HISTOGRAM;
 }
 
+/* A join whose pairs lie in different threads has both compute both halves. That can save a conversion, but
+ * along a chain of joins it would leave the whole block in every thread. */
+static bool multiplies_copies(const Flood *f, MlirOperation op, const Layout *layout) {
+    return ir_opcode(op) == OP_JOIN && layout->count > 1 && !(layout->registers & 1) &&
+           bits_count(layout_copy_bits(layout)) > f->copy_bits;
+}
+
 static void want(Flood *f, MlirValue value, const Layout *layout) {
     const void *key[] = {value.ptr, layout};
     if (!layout)
@@ -134,7 +142,7 @@ static void want(Flood *f, MlirValue value, const Layout *layout) {
         want_operands(f, ir_definer(value), layout);
     } else if (stands_alone(value)) {
         assign(f, value, layout);
-    } else if (!works_on_operands(ir_definer(value))) {
+    } else if (!works_on_operands(ir_definer(value)) && !multiplies_copies(f, ir_definer(value), layout)) {
         settle(f, ir_definer(value), layout);
     }
 }
@@ -326,7 +334,10 @@ LayoutChoice choose_layouts(Planner *p) {
         if (ir_opcode(*op) == OP_MMA)
             settle_product(&f, *op);
     }
+    /* Warps share a product's operands anyway. */
+    f.copy_bits = p->threads.warps + 1;
     flood(&f);
+    f.copy_bits = 0;
     VEC_EACH(op, &ops) {
         if (ir_opcode(*op) == OP_SCAN)
             settle_scan(&f, *op);

@@ -2,6 +2,8 @@
 
 import collections
 import csv
+import functools
+import re
 
 import numpy as np
 import pytest
@@ -120,3 +122,13 @@ def test_partial_results_of_neighbouring_lanes_are_in_different_banks(launch, tm
             addresses[row["instruction"], int(row["address"]) // 4 % 32].add(row["address"])
     # Two warps' results make a vector, so a store leaves every other bank out.
     assert max(map(len, addresses.values())) == 2
+
+
+def test_a_chain_of_joins_leaves_the_work_shared(launch):
+    stages, threads = 10, 128
+    x = np.random.default_rng(0).integers(-9, 9, 1 << stages).astype(np.float32)
+    outcome = launch("accesses.tk", "butterflies", (1,), x=x, STAGES=stages)
+    hadamard = functools.reduce(np.kron, [[[1, 1], [1, -1]]] * stages)
+    np.testing.assert_array_equal(outcome.arrays["x"], hadamard @ x)
+    register_bits = max(len(each.split()) for each in re.findall(r"register \[(.*?)\]", outcome.layout_ir))
+    assert 1 << register_bits <= 2 * x.size // threads
