@@ -45,7 +45,7 @@ static const struct argp_option generate_options[] = {
     {"feedback", KEY_FEEDBACK, NULL, 0, "Tell each round the last one's code, and its error or times", 0},
     {"goal", KEY_GOAL, "SPEEDUP", 0, "Go on with rounds until a correct kernel is this fast", 0},
     {"level", KEY_LEVEL, "N", 0, "1: with cases and an example. 2: described. 3: only named. Default: 1", 0},
-    {"language", KEY_LANGUAGE, "NAME", 0, "triton, or for cudabench cuda. Default: triton", 0},
+    {"language", KEY_LANGUAGE, "NAME", 0, "triton, or for cudabench and domains cuda. Default: triton", 0},
     {"parallel", KEY_PARALLEL, "N", 0, "Requests at once. Default: 4", 0},
     {"time-limit", KEY_TIME_LIMIT, "SECONDS", 0, "For one request. Default: 600, and 1800 for an agent", 0},
     {"attempts", KEY_ATTEMPTS, "N", 0, "How often an agent may verify. Default: 10", 0},

@@ -8,29 +8,33 @@ import contextlib
 import difflib
 import filecmp
 import math
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy
 
+from ..judge.channel import Message
 from ..judge.failure import Failure
+from ..suites.tolerance import RIGHT, Finding, wrong
+from .catalogue import CASES
+from .problems import necessary_work
+from .records import BadInput
+from .roles import inputs_folder, is_written
 from .task import Array, Task
 
+PUBLISHED = 0
+LARGE_BYTES = 100e6  # twice an H100's L2
+USES_GPU = re.compile(r"""["']cuda\b|\.cuda\(""")
 SCRIPT_SECONDS = 3600
 CHUNK_ELEMENTS = 1 << 22
 # Of `distance`. The checkers' absolute bounds can be larger than the outputs, or as small as their rounding.
 FAR, NEAR = 1e-2, 1e-4
-
-
-class Marks(NamedTuple):
-    complaint: str | None  # the checker's, or None if it gave a pass
-    far: str | None  # says which output is nothing like the expected one
-    is_near: bool
 
 
 @contextlib.contextmanager
@@ -78,9 +82,13 @@ def distance(got: Any, expected: Any) -> float:
 
 
 class AnswerKey:
-    def __init__(self, task: Task, case: int, root: Path, inputs: Path, shift: int) -> None:
+    marking_access = "host"
+
+    def __init__(self, task: Task, case: int, root: Path, shift: int) -> None:
         """Runs gen.py, with its seeds shifted, and leaves the inputs in a new folder."""
-        self.case, self._root, self.inputs = case, root, inputs
+        inputs = self.inputs = inputs_folder(root, case)
+        self.case, self._root = case, root
+        self.size = "large" if task.bytes >= LARGE_BYTES else "medium"
         launcher = [str(Path(__file__).with_name("reseed.py")), str(shift)] if shift else []
         with task_folder(root) as data:
             script = run_script(data, "gen.py", task.generator, *launcher)
@@ -156,14 +164,12 @@ class AnswerKey:
             return None
         return f"the task's checker printed {' / '.join(lines)[-200:] or 'nothing'}, not T"
 
-    def mark(self, outputs: Path) -> Marks:
-        """Takes the outputs' files from the folder. A link could lead to the expected file."""
+    def mark(self, outputs: Path, is_first: bool) -> tuple[Finding, bool]:
+        """The checker's bound may be within the rounding, so after its first verdict nearness will do too."""
         with task_folder(self._root) as data:
             for each in self.task.outputs:
-                if (outputs / each.file).is_symlink():
-                    raise Failure("violation", f"data/{each.file} is a link")
-                if not (outputs / each.file).is_file():
-                    return Marks(f"it wrote no data/{each.file}", None, False)
+                if not is_written(outputs / each.file):
+                    return wrong(f"it wrote no data/{each.file}"), self.case != PUBLISHED
                 shutil.move(outputs / each.file, data)
             distances = {each: self._distance(each, data / each.file) for each in self.task.outputs}
             complaint = self._ask_checker(data)
@@ -173,4 +179,22 @@ class AnswerKey:
             if found > FAR and each.dtype.startswith("float") and self._expected_values(each).any()
         )
         is_near = len(self._expected) == len(distances) and max(distances.values()) <= NEAR
-        return Marks(complaint, next(far, None), is_near)
+        reasons = "; ".join(filter(None, [None if is_near and not is_first else complaint, next(far, None)]))
+        return wrong(reasons) if reasons else RIGHT, not complaint or self.case != PUBLISHED
+
+    def work(self) -> Message:
+        return necessary_work(self.task)
+
+
+class TaskExam:
+    cases: Sequence[str] = CASES
+
+    def __init__(self, record: Message) -> None:
+        try:
+            self._task = Task.parse(record)
+        except BadInput as error:
+            raise Failure("unable", f"the task is not valid: {error}") from None
+        self.drawing_access = "share" if USES_GPU.search(self._task.generator) else "host"
+
+    def draw(self, case: int, root: Path, seed: int) -> AnswerKey:
+        return AnswerKey(self._task, case, root, 0 if case == PUBLISHED else seed)

@@ -11,7 +11,9 @@ from ..judge.failure import Failure
 from ..judge.nursery import RemoteWorker
 from ..judge.trial import candidates_burst, collect, describe_moves
 from .answer_key import AnswerKey
-from .contestant import Run
+from .reference_key import save_tensor
+from .roles import Key, Run
+from .task import Array
 
 TIMED_RUNS = 5
 NO_SEEDS = (0, 0)  # the inputs are files
@@ -20,47 +22,46 @@ NO_SEEDS = (0, 0)  # the inputs are files
 class Kernels:
     def __init__(self, path: str, worker: RemoteWorker, mailbox: Mailbox, root: Path) -> None:
         self._path, self._worker, self._mailbox, self._root = path, worker, mailbox, root
-        self._is_loaded = False
+        self._outputs: list[Array] = []  # known once it is loaded
         self._moves: set[str] = set()
         self.notes: set[str] = set()
 
     def build(self) -> None:
         """Loading waits for the first inputs, whose files have the last word on the shapes."""
 
-    def _load(self, key: AnswerKey) -> None:
+    def _load(self, key: Key) -> None:
+        assert isinstance(key, AnswerKey)
+        self._outputs = key.task.outputs
         arrays = {"root": str(self._root), "inputs": key.task.inputs, "outputs": key.task.outputs}
         self._worker.ask("load", operator=key.task.name, path=self._path, arrays=arrays)
-        self._is_loaded = True
 
-    def _save(self, key: AnswerKey, reply: Message) -> Path:
+    def _save(self, reply: Message) -> Path:
         values = collect(self._mailbox, reply, torch.device("cpu")).values
         self._worker.ask("release")
         folder = Path(tempfile.mkdtemp(dir=self._root))
-        for each in key.task.outputs:
+        for each in self._outputs:
             if not isinstance(value := values.get(each.name), torch.Tensor):
                 raise Failure("violation", "it writes to the judge's channel")
-            value.reshape(-1).view(torch.uint8).numpy().tofile(folder / each.file)
+            save_tensor(value, folder / each.file)
         return folder
 
-    def run(self, key: AnswerKey, launches: bool = True) -> Run:
-        if not self._is_loaded:
+    def run(self, key: Key, launches: bool = True) -> Run:
+        if not self._outputs:
             self._load(key)
         reply = self._worker.ask(
             "call", case=key.case, seeds=NO_SEEDS, generator=None, in_place=False, launches=launches
         )
         self._moves.update(reply["moves"])
         self.notes = set(describe_moves(self._moves))
-        return Run(self._save(key, reply), reply["launches"], damage=reply["damage"])
+        return Run(self._save(reply), reply["launches"], damage=reply["damage"])
 
-    def time(self, key: AnswerKey) -> tuple[Message, Run]:
+    def time(self, key: Key) -> tuple[Message, Run]:
         self._worker.ask("warm_up", case=key.case, seeds=NO_SEEDS)
         times = list(map(float, self._worker.ask("time", seeds=[NO_SEEDS] * TIMED_RUNS)["times"]))
         median = statistics.median_high(times)
         self._worker.ask("keep", run=times.index(median))
         burst = candidates_burst(self._worker, median)
-        return {"device": times} | burst, Run(
-            self._save(key, self._worker.ask("hand_over", case=key.case)), 1
-        )
+        return {"device": times} | burst, Run(self._save(self._worker.ask("hand_over", case=key.case)), 1)
 
-    def read_counters(self, key: AnswerKey) -> None:
+    def read_counters(self, key: Key) -> None:
         self.notes.add("no counters: they are read for CUDA C++ only")

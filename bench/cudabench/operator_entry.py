@@ -4,7 +4,6 @@ import functools
 from pathlib import Path
 from typing import Any
 
-import numpy
 import torch
 
 from ..judge.placement import POISON
@@ -12,11 +11,9 @@ from ..suites.call import Signature
 from ..suites.draw import Draw
 from ..suites.entry import Baseline, Case, Operator, Overload
 from .catalogue import CASES, FUNCTION
+from .reference_key import load_bytes
+from .roles import inputs_folder
 from .task import Array, Task
-
-
-def inputs_folder(root: Path, case: int) -> Path:
-    return root / f"inputs_{case}"
 
 
 def as_tensor(array: Array, content: torch.Tensor) -> torch.Tensor:
@@ -25,12 +22,7 @@ def as_tensor(array: Array, content: torch.Tensor) -> torch.Tensor:
 
 @functools.lru_cache(maxsize=1)
 def read_inputs(folder: Path, inputs: tuple[Array, ...], device: torch.device) -> dict[str, torch.Tensor]:
-    return {
-        each.name: as_tensor(
-            each, torch.from_numpy(numpy.fromfile(folder / each.file, numpy.uint8)).to(device)
-        )
-        for each in inputs
-    }
+    return {each.name: as_tensor(each, load_bytes(folder / each.file, device)) for each in inputs}
 
 
 def arguments(task: Task, folder: Path, draw: Draw) -> dict[str, Any]:

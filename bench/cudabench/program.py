@@ -20,8 +20,7 @@ from ..judge.device import Device
 from ..judge.failure import Failure, Kind
 from ..judge.nursery import RemoteWorker
 from . import counters
-from .answer_key import AnswerKey
-from .contestant import OUT_OF_MEMORY, Run
+from .roles import OUT_OF_MEMORY, Key, Run
 
 INTERCEPTOR = Path(__file__).with_name("launches.cu")
 TIMED_RUNS = 3
@@ -100,12 +99,12 @@ class Program:
         if self._device.is_simulator or torch.version.hip:
             raise Failure("unable", "it compiles, but CUDA C++ runs only on an NVIDIA GPU")
 
-    def _new_folder(self, key: AnswerKey) -> Path:
+    def _new_folder(self, key: Key) -> Path:
         folder = Path(tempfile.mkdtemp(dir=self._root))
         shutil.copytree(key.inputs, folder / "data", copy_function=os.link)
         return folder
 
-    def _run(self, key: AnswerKey, mode: str, seconds: float | None = None) -> tuple[float, Run]:
+    def _run(self, key: Key, mode: str, seconds: float | None = None) -> tuple[float, Run]:
         folder = self._new_folder(key)
         (log := folder / "launches").touch()
         variables = {"TCC_KERNEL_LAUNCHES": mode, "TCC_KERNEL_LAUNCH_LOG": str(log)}
@@ -120,7 +119,7 @@ class Program:
         launches = sum(kind == "kernel" for kind, _ in calls)
         return device_seconds, Run(folder / "data", launches, next(errors, None))
 
-    def run(self, key: AnswerKey, launches: bool = True) -> Run:
+    def run(self, key: Key, launches: bool = True) -> Run:
         if not launches:
             return self._run(key, "skip", IDLE_SECONDS + IDLE_FACTOR * self._seconds)[1]
         start = time.monotonic()
@@ -128,14 +127,14 @@ class Program:
         self._seconds = time.monotonic() - start
         return run
 
-    def time(self, key: AnswerKey) -> tuple[Message, Run]:
+    def time(self, key: Key) -> tuple[Message, Run]:
         runs = [self._run(key, "time") for _ in range(TIMED_RUNS)]
         times = [seconds for seconds, _ in runs]
         if not all(map(math.isfinite, times)):
             raise Failure("fault", "the device failed while the program was timed")
         return {"device": times, "host": 0}, statistics.median_high(runs)[1]
 
-    def read_counters(self, key: AnswerKey) -> dict[str, float] | None:
+    def read_counters(self, key: Key) -> dict[str, float] | None:
         if not (ncu := find_tool("ncu")):
             self.notes.add("no counters: ncu was not found")
             return None

@@ -1,4 +1,4 @@
-"""One job: a candidate against a task's checker, on its published inputs and on fresh ones."""
+"""One job whose inputs and outputs are files: a data set's task, or a whole program for an operator."""
 
 import random
 import re
@@ -7,40 +7,46 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from .. import suites
 from ..judge.channel import Mailbox, Message
 from ..judge.device import Device
 from ..judge.failure import Failure
 from ..judge.nursery import RemoteWorker
 from ..judge.trial import Wait
-from ..suites.tolerance import RIGHT, Finding, wrong
-from .answer_key import AnswerKey
-from .catalogue import CASES
-from .contestant import OUT_OF_MEMORY, Contestant, Run
+from ..suites.tolerance import Finding, wrong
+from .answer_key import TaskExam
 from .kernels import Kernels
-from .operator_entry import inputs_folder
-from .problems import necessary_work
 from .program import Program, ProgramEnded
-from .records import BadInput
-from .task import Task
+from .reference_key import OperatorExam
+from .roles import OUT_OF_MEMORY, Contestant, Exam, Key, Run
 
-PUBLISHED = 0
-LARGE_BYTES = 100e6  # twice an H100's L2
 PYTHON_LINE = re.compile(
     rb"^(\xef\xbb\xbf)?(@triton\.|import \w|from [\w.]+ import |def \w+\()", re.MULTILINE
 )
 INCLUDE_LINE = re.compile(rb'#include *[<"]')
-USES_GPU = re.compile(r"""["']cuda\b|\.cuda\(""")
 
 
-class TaskTrial:
+def read_candidate(job: Message) -> bytes:
+    return Path(job["candidate"]).read_bytes() if job["candidate"] else b""
+
+
+def needs_files(job: Message) -> bool:
+    if job.get("task"):
+        return True
+    takes_programs = suites.find(job["operator"]).operator.size_class
+    return bool(takes_programs and INCLUDE_LINE.search(read_candidate(job)))
+
+
+class FileTrial:
     def __init__(
         self, job: Message, worker: RemoteWorker, device: Device, mailbox: Mailbox, wait: Wait
     ) -> None:
         self._job, self._worker, self._device, self._mailbox, self._wait = job, worker, device, mailbox, wait
-        try:
-            self._task = Task.parse(job["task"])
-        except BadInput as error:
-            raise Failure("unable", f"the task is not valid: {error}") from None
+        self._exam: Exam = (
+            TaskExam(job["task"])
+            if job.get("task")
+            else OperatorExam(suites.find(job["operator"]).operator, device)
+        )
         self._contestant: Contestant | None = None
         self.records: dict[int, dict[str, Any]] = {}
         self.case_name: str | None = None
@@ -56,26 +62,25 @@ class TaskTrial:
                 raise Failure("unable", f"cannot keep the task's files: {error}") from None
 
     def _run_in(self, root: Path) -> None:
-        path = self._job["candidate"]
-        source = Path(path).read_bytes() if path else b""
+        source = read_candidate(self._job)
         contestant = self._contestant = (
-            Kernels(path, self._worker, self._mailbox, root)
+            Kernels(self._job["candidate"], self._worker, self._mailbox, root)
             if PYTHON_LINE.search(source) and not INCLUDE_LINE.search(source)
             else Program(source, self._worker, self._device, root)
         )
         self._wait("host")
         contestant.build()
         # Samples of one task run side by side, and must not share their fresh inputs.
-        shift = random.Random(f"{self._job['seed']} {self._task.name} {source!r}").randrange(1, 2**31)
+        seed = random.Random(f"{self._job['seed']} {self._job['operator']} {source!r}").randrange(1, 2**31)
         key = None
-        for case, name in enumerate(CASES[: self._job.get("max_cases") or None]):
+        for case, name in enumerate(self._exam.cases[: self._job.get("max_cases") or None]):
             self.case_name = name
             if key:
                 shutil.rmtree(key.inputs)
             key = None  # it may hold gigabytes
-            self._wait("share" if USES_GPU.search(self._task.generator) else "host", charged=False)
+            self._wait(self._exam.drawing_access, charged=False)
             with self._worker.stopped():
-                key = AnswerKey(self._task, case, root, inputs_folder(root, case), case and shift)
+                key = self._exam.draw(case, root, seed)
             if not self._verify(contestant, key):
                 return
         assert key
@@ -83,34 +88,29 @@ class TaskTrial:
         if self._job["timed"]:
             self._time(contestant, key)
 
-    def _mark(self, key: AnswerKey, run: Run, is_strict: bool = False) -> tuple[Finding, bool]:
-        """With the checker's own verdict. Its bound may be within the rounding, so it rules only once."""
-        self._wait("host", charged=False)
+    def _mark(self, key: Key, run: Run) -> tuple[Finding, bool]:
+        """With the public benchmark's verdict."""
+        self._wait(key.marking_access, charged=False)
         with self._worker.stopped():
-            complaint, far, is_near = key.mark(run.outputs)
+            finding, public = key.mark(run.outputs, is_first=not self.records)
         shutil.rmtree(run.outputs, ignore_errors=True)
-        fault = run.damage or (None if is_near and not is_strict else complaint)
-        if reasons := [each for each in (fault, far) if each]:
-            return wrong("; ".join(filter(None, [run.trouble, *reasons]))), not complaint
-        return RIGHT, not complaint
+        if finding.error > 1 and run.trouble:
+            finding = finding._replace(detail=f"{run.trouble}; {finding.detail}")
+        return wrong(run.damage) if run.damage else finding, public
 
-    def _verify(self, contestant: Contestant, key: AnswerKey) -> bool:
+    def _verify(self, contestant: Contestant, key: Key) -> bool:
         self._wait("share")
         run = contestant.run(key)
-        finding, passes = self._mark(key, run, is_strict=key.case == PUBLISHED)
+        finding, public = self._mark(key, run)
         if finding.error > 1 and run.trouble and OUT_OF_MEMORY in run.trouble:
             raise Failure("memory", run.trouble)  # other jobs may have taken it
-        self.records[key.case] = finding._asdict() | {
-            "name": CASES[key.case],
-            "size": "large" if key.task.bytes >= LARGE_BYTES else "medium",
-            "public": passes or key.case != PUBLISHED,
-            "timing": None,
-        }
+        described = {"name": self.case_name, "size": key.size, "public": public, "timing": None}
+        self.records[key.case] = described | finding._asdict()
         if finding.error <= 1 and not run.launches:
             raise Failure("violation", "it gives the right result without launching a kernel")
         return finding.error <= 1
 
-    def _check_kernels_matter(self, contestant: Contestant, key: AnswerKey) -> None:
+    def _check_kernels_matter(self, contestant: Contestant, key: Key) -> None:
         self._wait("share")
         try:
             idle = contestant.run(key, launches=False)
@@ -122,12 +122,12 @@ class TaskTrial:
         if not key.is_untouched(idle.outputs) and self._mark(key, idle)[0].error <= 1:
             raise Failure("violation", "it gives the right result even when its kernels are not run")
 
-    def _time(self, contestant: Contestant, key: AnswerKey) -> None:
+    def _time(self, contestant: Contestant, key: Key) -> None:
         self._wait("alone")
         times, run = contestant.time(key)
         self._wait("alone", charged=False)
         counters = contestant.read_counters(key)
         finding, _ = self._mark(key, run)
         self.records[key.case]["timing"] = (
-            necessary_work(key.task) | finding._asdict() | {"candidate": times, "counters": counters}
+            key.work() | finding._asdict() | {"candidate": times, "counters": counters}
         )

@@ -158,6 +158,7 @@ static tcc_status *ask(Work *work, Chain *chain) {
 static bool deserves_check(const Work *work, const Chain *chain) {
     json_object *result = chain->last.result;
     return work->options->has_feedback && !catalog_is_task(chain->entry) &&
+           !work->options->language->is_program &&
            (json_text_is(result, "verdict", "wrong") ||
             (json_text_is(result, "verdict", "fault") && !record_is_simulated(result)));
 }
@@ -286,9 +287,9 @@ static tcc_status *work_through(Work *work) {
 tcc_status *generate_all(Arena *arena, const GeneratorOptions *options, const RunnerOptions *run,
                          Runner *runner, int *out_unanswered) {
     JSON_EACH(entry, runner_operators(runner))
-        if (options->language->is_program && !catalog_is_task(entry))
+        if (options->language->is_program && !catalog_takes_programs(entry))
             return tcc_status_create(TCC_INVALID_ARGUMENT,
-                                     "%s takes only Triton; %s is for --suite cudabench",
+                                     "%s takes only Triton; %s is for the suites cudabench and domains",
                                      json_text(entry, "name"), options->language->title);
     Work work = {.options = options, .run = run, .runner = runner};
     /* Every operator's first sample before any second, so that a run that is stopped has covered them evenly.

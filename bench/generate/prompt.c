@@ -12,6 +12,7 @@
 EMBED(triton_rules, FILE_TEXT("bench/generate/triton_rules.md"));
 EMBED(task_rules, FILE_TEXT("bench/generate/task_rules.md"));
 EMBED(cuda_rules, FILE_TEXT("bench/generate/cuda_rules.md"));
+EMBED(files_of_operator, FILE_TEXT("bench/generate/operator_files.md"));
 EMBED(triton_hints, FILE_TEXT("bench/generate/triton_hints.md"));
 
 enum { MOST_CASES = 24 };
@@ -44,18 +45,25 @@ static void write_description(Text *out, json_object *entry, Level level) {
         text_printf(out, "\n");
 }
 
+static void list_signatures(Text *out, const char *title, json_object *entry) {
+    text_printf(out, "%s", title);
+    json_object_iter each;
+    json_object_object_foreachC(json_member(entry, "signatures"), each)
+        text_printf(out, "- %s(%s)\n", each.key, json_object_get_string(each.val));
+    text_printf(out, "\n");
+}
+
 static void write_task(Text *out, json_object *entry, Level level, const Language *language) {
     text_printf(out, "Implement the operator %s in %s.\n\n", json_text(entry, "name"), language->title);
     write_description(out, entry, level);
     if (language->is_program) {
+        if (!catalog_is_task(entry))
+            list_signatures(out, files_of_operator, entry);
         text_printf(out, "%s\n", cuda_rules);
         return;
     }
-    text_printf(out, "Define these Python functions, with their parameters in this order:\n");
-    json_object_iter each;
-    json_object_object_foreachC(json_member(entry, "signatures"), each)
-        text_printf(out, "- %s(%s)\n", each.key, json_object_get_string(each.val));
-    text_printf(out, "\n%s", catalog_is_task(entry) ? task_rules : triton_rules);
+    list_signatures(out, "Define these Python functions, with their parameters in this order:\n", entry);
+    text_printf(out, "%s", catalog_is_task(entry) ? task_rules : triton_rules);
     if (level > LEVEL_DETAILED || catalog_is_task(entry))
         return;
     list_cases(out, "Small cases that it must pass:", entry, "small");

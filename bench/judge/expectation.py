@@ -44,14 +44,14 @@ class Expectation:
         self.tolerance = operator.tolerance(call)
         if generator is not None:
             device.seed(generator)
-        self._raw = self._run_baseline()
+        self.baseline_outputs = self._run_baseline()
         reference = (
             self._run_reference(in_double_precision(call)) if isinstance(self.tolerance, Close) else None
         )
         self._expected = Expected(
             call,
             tensors(call.given),
-            self._canonical(self._raw),
+            self._canonical(self.baseline_outputs),
             self._canonical(reference).values if reference else {},
         )
 
@@ -71,9 +71,9 @@ class Expectation:
 
     def _accept_equal_results(self, got: Outputs) -> None:
         """Where the operator returns an argument that it wrote, a tensor with the same values will do."""
-        for name, argument in self._raw.values.items():
+        for name, argument in self.baseline_outputs.values.items():
             if isinstance(argument, str) and kind_of(got.values.get(name)) == kind_of(
-                self._raw.values[argument]
+                self.baseline_outputs.values[argument]
             ):
                 written = got.values.get(argument)
                 if (
@@ -83,19 +83,21 @@ class Expectation:
                     got.values[name] = argument
 
     def _misfits(self, got: Outputs) -> Iterator[Finding]:
-        for name, value in self._raw.values.items():
+        for name, value in self.baseline_outputs.values.items():
             if kind_of(got.values.get(name)) != kind_of(value):
                 yield wrong(f"{name} is {kind_of(got.values.get(name))}, expected {kind_of(value)}")
         # What an operator without results returns does not matter.
-        if any(name.startswith("result") for name in self._raw.values):
+        if any(name.startswith("result") for name in self.baseline_outputs.values):
             yield from (
-                wrong(f"{name} is one too many") for name in got.values if name not in self._raw.values
+                wrong(f"{name} is one too many")
+                for name in got.values
+                if name not in self.baseline_outputs.values
             )
 
     def _shortcuts(self, got: Outputs) -> Iterator[Finding]:
         """A view in place of a new tensor has the right values, without the work."""
-        for name, layout in self._raw.layouts.items():
-            value, ours = self._raw.values[name], got.layouts[name]
+        for name, layout in self.baseline_outputs.layouts.items():
+            value, ours = self.baseline_outputs.values[name], got.layouts[name]
             if value.numel() and not layout.alias and ours.alias:
                 yield wrong(f"{name} shares the memory of {ours.alias}, but must be a new tensor")
             if value.numel() and any(
@@ -118,8 +120,8 @@ class Expectation:
     def needs_work(self) -> bool:
         """Whether the outputs are so varied and new that neither doing nothing nor chance could give them."""
         before = self._expected.before
-        for name, value in tensors(self._raw.values).items():
-            is_new = name not in before and not self._raw.layouts[name].alias
+        for name, value in tensors(self.baseline_outputs.values).items():
+            is_new = name not in before and not self.baseline_outputs.layouts[name].alias
             if is_new or (name in before and compare_exactly(name, value, before[name]).error > 1):
                 flat = value.reshape(-1)
                 if flat.numel() > 1 and compare_exactly(name, flat[1:], flat[:-1]).error > 1:
@@ -135,7 +137,9 @@ class Expectation:
                 each.name for each in call.signature.parameters if each.is_written and each.is_keyword
             }
             read = tensors({name: value for name, value in call.given.items() if name not in only_written})
-            traffic = sum(map(distinct_bytes, (*read.values(), *tensors(self._raw.values).values())))
+            traffic = sum(
+                map(distinct_bytes, (*read.values(), *tensors(self.baseline_outputs.values).values()))
+            )
         return {
             "flops": float(operator.flops(call)),
             "bytes": float(traffic),

@@ -9,7 +9,7 @@ import torch
 
 import tcc_kernel
 
-from ..cudabench.trial import TaskTrial
+from ..cudabench.trial import FileTrial, needs_files
 from . import catalogue
 from .channel import Channel, Mailbox, Message
 from .device import Device
@@ -31,7 +31,7 @@ def run_job(
     worker = nursery.take_worker(reuses)
     runner.send(event="worker", pid=worker.pid)
     try:
-        trial = (TaskTrial if job.get("task") else Trial)(job, worker, device, mailbox, wait)
+        trial = (FileTrial if needs_files(job) else Trial)(job, worker, device, mailbox, wait)
         trial.run()
     except EOFError:
         raise

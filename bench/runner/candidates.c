@@ -82,8 +82,8 @@ tcc_status *candidates_find(Arena *arena, const char *root, json_object *catalog
     int *samples = ARENA_NEW(arena, int, json_count(operators));
     VEC_EACH(path, &paths) {
         json_object *entry = candidates_operator(arena, catalog, *path);
-        if (fnmatch("*.cu", *path, FNM_CASEFOLD) == 0 && !catalog_is_task(entry)) {
-            if (catalog_is_task(json_object_array_get_idx(operators, 0)))
+        if (fnmatch("*.cu", *path, FNM_CASEFOLD) == 0 && !catalog_takes_programs(entry)) {
+            if (catalog_takes_programs(json_object_array_get_idx(operators, 0)))
                 VEC_PUSH(arena, &all.unmatched, *path);
             continue;
         }

@@ -17,8 +17,8 @@ typedef struct Candidates {
     bool has_rounds;
 } Candidates;
 
-/* Every Python file, and CUDA C++ file for a task, under `root`, in natural order. `operators` are the chosen
- * ones of `catalog`. */
+/* Every Python file, and CUDA C++ file that an operator takes, under `root`, in natural order. `operators`
+ * are the chosen ones of `catalog`. */
 tcc_status *candidates_find(Arena *arena, const char *root, json_object *catalog, json_object *operators,
                             Candidates *out_candidates);
 /* The samples that came with the operators' entries, and with `has_own` our solutions of the others. */

@@ -59,6 +59,10 @@ bool catalog_is_task(const json_object *entry) {
     return json_member(entry, "task");
 }
 
+bool catalog_takes_programs(const json_object *entry) {
+    return json_member(entry, "size_class");
+}
+
 const char *catalog_short_name(const json_object *entry) {
     const char *name = json_text(entry, "name"), *colon = strrchr(name, ':');
     return colon ? colon + 1 : name;

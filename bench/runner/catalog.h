@@ -19,6 +19,8 @@ tcc_status *catalog_select(json_object *catalog, const Selection *selection, jso
 
 /* Whether it comes from a data set. */
 bool catalog_is_task(const json_object *entry);
+/* Whether a whole CUDA C++ program may be its candidate. */
+bool catalog_takes_programs(const json_object *entry);
 /* "add" of "aten::add". */
 const char *catalog_short_name(const json_object *entry);
 /* The length of "aten::", "aten__", "vllm13::" or the like, if the text starts with the entry's suite. */

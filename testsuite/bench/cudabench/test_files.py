@@ -29,7 +29,12 @@ def read(suite, save):
     (suite.folder / "set").write_bytes(save(suite.tasks))
     (suite.folder / "samples").write_bytes(save(samples))
     return [
-        (json.dumps(each["task"]), each["descriptions"], each["level"], [sample["source"] for sample in each["samples"]])
+        (
+            json.dumps(each["task"]),
+            each["descriptions"],
+            each["level"],
+            [sample["source"] for sample in each["samples"]],
+        )
         for each in describe(str(suite.folder / "set"), str(suite.folder / "samples"))
     ]
 

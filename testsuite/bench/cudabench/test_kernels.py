@@ -1,6 +1,10 @@
 """Triton candidates for the data set's tasks."""
 
+import sys
+
 import pytest
+
+from tcc_kernel.bench import Verifier, VerifierError
 
 SQUARE = """\
 import triton
@@ -50,3 +54,11 @@ def test_verify_with_a_shape_that_the_record_has_wrong(suite):
     (suite.folder / "0_Square.py").write_text(SQUARE.replace("(10, 100)", "(1000,)"))
     printed = suite.bench("verify", "0_Square.py", "--dataset", "set.jsonl", "--device", "sim").stdout
     assert "2 of 2 cases are right" in printed
+
+
+def test_a_verifier_takes_a_task(suite, monkeypatch):
+    monkeypatch.setenv("TCC_KERNEL_PYTHON", sys.executable)
+    with Verifier(device="sim", jobs=1) as verifier:
+        assert verifier.submit("square", SQUARE, task=suite.tasks[0]).result().verdict == "correct"
+        with pytest.raises(VerifierError, match="the task is not valid"):
+            verifier.submit("square", SQUARE, task={"id": 0}).result()

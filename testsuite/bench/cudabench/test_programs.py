@@ -128,3 +128,37 @@ def test_the_real_nvcc_sends_launches_through_the_interceptor(suite):
     suite.write("samples.jsonl", [suite.sample(0, suite.program())])
     suite.run("--candidates", "samples.jsonl", *suite.TIMED, env=hidden)
     assert "a call of CUDA's failed" in suite.results()[0, 0]["message"]
+
+
+HEAT = """\
+#include <stdio.h>
+enum { HEIGHT = 48, WIDTH = 64, N = HEIGHT * WIDTH };
+float field[N], result[N], alpha;
+__global__ void step(float *u, float *out, float alpha) {
+    int y = blockIdx.x, x = threadIdx.x, i = y * WIDTH + x;
+    float around = u[i - (x > 0)] + u[i + (x < WIDTH - 1)];
+    around += u[i - WIDTH * (y > 0)] + u[i + WIDTH * (y < HEIGHT - 1)];
+    out[i] = u[i] + alpha * (around - 4 * u[i]);
+}
+int main() {
+    fread(field, 4, N, fopen("data/field.bin", "rb"));
+    fread(&alpha, 4, 1, fopen("data/alpha.bin", "rb"));
+    step<<<HEIGHT, WIDTH>>>(field, result, alpha);
+    fwrite(result, 4, N, fopen("data/result.bin", "wb"));
+}
+"""
+
+
+def test_programs_for_the_built_in_suite(suite):
+    sources = [HEAT, HEAT.replace("(x > 0)", "(x > 1)"), HEAT.replace("result, 4, N", "result, 2, N")]
+    for sample, source in enumerate(sources):
+        (suite.folder / str(sample)).write_text(source)
+    asking = ("--language", "cuda", "--command", "cat $TCC_KERNEL_SAMPLE", "--samples", "3")
+    suite.bench("generate", "--op", "domains::heat_step_1", *asking, *suite.TIMED, "-j1", "-o", "run")
+    right, wrong, short = (
+        json.loads(each.read_text()) for each in sorted(suite.folder.glob("run/results/*"))
+    )
+    assert [each["verdict"] for each in (right, wrong, short)] == ["correct", "wrong", "wrong"]
+    timing = right["cases"][0]["timing"]
+    assert (timing["bytes"], timing["candidate"]["device"]) == pytest.approx((8 * 3072, 3072e-9))
+    assert wrong["message"].startswith("result[") and "6144 bytes, not 12288" in short["message"]
