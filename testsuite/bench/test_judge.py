@@ -17,7 +17,7 @@ from harness import tcc
 HERE = Path(__file__).parent
 DEVICE = os.environ.get("TCC_KERNEL_TEST_DEVICE", "sim")
 PYTHON = {"TCC_KERNEL_PYTHON": sys.executable}
-SUITE_SIZES = {"aten": 110, "cublas": 50}
+SUITE_SIZES = {"aten": 110, "cublas": 50, "vllm": 50}
 
 
 class Cheat(NamedTuple):

@@ -161,7 +161,7 @@ def shape_of(query: torch.Tensor, keys: torch.Tensor, kv_heads: int, block: int)
 def stretch_of(programs: int, longest: int, tokens: int) -> int:
     """The tokens that one program takes."""
     wanted = min(ENOUGH_PROGRAMS // programs, longest // SHORTEST_STRETCH, MOST_STRETCHES)
-    return triton.cdiv(max(longest, 1), max(wanted, 1) * tokens) * tokens
+    return math.ceil(max(longest, 1) / (max(wanted, 1) * tokens)) * tokens
 
 
 def paged_attention_v1(

@@ -1,4 +1,4 @@
-"""A vLLM operator's entry. Its baseline is vLLM's own function if that is installed, or else the reference."""
+"""A vLLM operator's entry. Its baseline is vLLM's own function where installed, or else the reference."""
 
 import importlib
 import importlib.util
@@ -18,7 +18,16 @@ IS_INSTALLED = importlib.util.find_spec("vllm") is not None
 
 def library_function(name: str) -> Callable[..., Any]:
     """vLLM is imported by the first call, so that it never is in a candidate's process."""
-    return lambda *args, **kwargs: getattr(importlib.import_module("vllm._custom_ops"), name)(*args, **kwargs)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = getattr(importlib.import_module("vllm._custom_ops"), name)(*args, **kwargs)
+        # Having worked in place, it may return a new view of the argument, where a reference returns that.
+        arguments = [each for each in args if isinstance(each, torch.Tensor)]
+        return next(
+            (each for each in arguments if torch.is_tensor(result) and result.is_set_to(each)), result
+        )
+
+    return call
 
 
 def custom_op(

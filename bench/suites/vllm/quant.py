@@ -216,17 +216,18 @@ def per_token_cases() -> Iterator[Case]:
 
 
 def per_block_cases() -> Iterator[Case]:
-    narrow, wide = {"group_size": [1, 64]}, {"group_size": [1, 128]}
-    yield norm_case(Input((7, 192)), INT8, adds=True, **narrow)
-    yield norm_case(Input((Unseen(2, 9), 384), FP16), FP8, **wide, is_scale_transposed=True)
-    yield norm_case(Input((2, 3, 256), BF16), INT8, adds=True, **wide)
-    yield norm_case(Input((9, 128)), FP8, **narrow, scale_ub=BOUND, is_scale_transposed=True)
-    yield norm_case(Input((21, 128), FP32, uneven), FP8, **wide)
-    yield norm_case(Input((1, 4224), FP16, normal(2000)), INT8, **narrow)
-    yield norm_case(Input((1024, 4096), FP16), INT8, "medium", **narrow)
-    yield norm_case(Input((1024, 4096), FP16), FP8, "medium", **wide, is_scale_transposed=True)
-    yield norm_case(Input((8192, 8192), FP16), FP8, "large", **wide)
-    yield norm_case(Input((6000, 7168), BF16), FP8, "large", adds=True, **wide, is_scale_transposed=True)
+    yield norm_case(Input((7, 192)), INT8, adds=True, group_size=[1, 64])
+    yield norm_case(Input((Unseen(2, 9), 384), FP16), FP8, group_size=[1, 128], is_scale_transposed=True)
+    yield norm_case(Input((2, 3, 256), BF16), INT8, adds=True, group_size=[1, 128])
+    yield norm_case(Input((9, 128)), FP8, group_size=[1, 64], scale_ub=BOUND, is_scale_transposed=True)
+    yield norm_case(Input((21, 128), FP32, uneven), FP8, group_size=[1, 128])
+    yield norm_case(Input((1, 4224), FP16, normal(2000)), INT8, group_size=[1, 64])
+    yield norm_case(Input((1024, 4096), FP16), INT8, "medium", group_size=[1, 64])
+    yield norm_case(Input((1024, 4096), FP16), FP8, "medium", group_size=[1, 128], is_scale_transposed=True)
+    yield norm_case(Input((8192, 8192), FP16), FP8, "large", group_size=[1, 128])
+    yield norm_case(
+        Input((6000, 7168), BF16), FP8, "large", adds=True, group_size=[1, 128], is_scale_transposed=True
+    )
 
 
 def after_norm(reference: Callable[..., Any]) -> Callable[[Call], Tolerance]:

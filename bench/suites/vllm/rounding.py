@@ -34,7 +34,7 @@ class Rounded(Close):
     roundings: int = 0
 
     def rate(self, dtype: torch.dtype) -> float:
-        return super().rate(dtype) + self.roundings * torch.finfo(dtype).eps / 2
+        return float(super().rate(dtype) + self.roundings * torch.finfo(dtype).eps / 2)
 
 
 def as_e4m3(tensor: torch.Tensor) -> torch.Tensor:
