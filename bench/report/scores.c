@@ -18,7 +18,7 @@ const FigureRule figure_rules[FIGURE_COUNT] = {
     [FIGURE_BASELINE_DEVICE] = {"baseline_device_seconds", .is_geometric = true, .needs_library = true},
     [FIGURE_HOST] = {"host_seconds", .is_geometric = true, .needs_library = true},
     [FIGURE_BASELINE_HOST] = {"baseline_host_seconds", .is_geometric = true, .needs_library = true},
-    [FIGURE_COUNTERS] = {"paper_score"},
+    [FIGURE_COUNTERS] = {.name = "paper_score"},
 };
 
 const double fast_thresholds[THRESHOLD_COUNT] = {0.5, 0.8, 1, 1.2, 1.5, 2};
