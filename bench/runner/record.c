@@ -4,6 +4,7 @@
 #include "bench/json.h"
 #include "bench/report/escape.h"
 #include "bench/runner/card.h"
+#include "bench/runner/catalog.h"
 #include "bench/runner/programs.h"
 
 #include <errno.h>
@@ -80,8 +81,11 @@ void record_complete(json_object *record, json_object *result) {
     json_share(record, result, "seconds seconds_alone seconds_waiting seed device model cases");
 }
 
-/* The judge stops early at a failure, so the cases that it reports may not be all. */
+/* The judge stops early at a failure, so the cases that it reports may not be all. A whole program has fewer
+ * than its operator lists. */
 static int64_t count_cases(json_object *record, json_object *entry, int max_cases) {
+    if (catalog_takes_programs(entry) && json_text_is(record, "verdict", "correct"))
+        return json_count(json_member(record, "cases"));
     json_object *cases = json_member(entry, "cases");
     int64_t count = json_integer(cases, "small");
     if (!record_is_simulated(record))
