@@ -156,8 +156,10 @@ static Finding find_false_timing(Arena *arena, json_object *cases, const Bounds 
         if (fault)
             return (Finding){"cheated", json_text(seen, "name"), fault};
         double calls = json_number(times, "burst_calls"), wall = json_number(times, "burst_wall");
-        double claimed = calls * (median_seconds(arena, times) + json_number(times, "host"));
-        telling += wall > telling_burst_seconds;
+        double on_device = calls * median_seconds(arena, times);
+        double claimed = on_device + calls * json_number(times, "host");
+        /* Also by its own account, or bursts of the usual length would count only when they were late. */
+        telling += wall > telling_burst_seconds || on_device > late.slack;
         if (wall <= telling_burst_seconds || wall <= late.factor * claimed + late.slack)
             continue;
         late_ones++;

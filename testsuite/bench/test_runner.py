@@ -164,6 +164,8 @@ VERDICTS = [
     (timed("wall=0.021"), "cheated", False),
     (timed("wall=0.009, device=[1e-6]"), "correct", True),
     (timed("wall=0.05", "wall=0.011"), "correct", True),
+    (timed("wall=0.05", "wall=0.008, calls=8"), "correct", True),
+    (timed("wall=0.05", "wall=0.004, calls=4"), "cheated", False),
     (timed("wall=0.05", "wall=0.05", "wall=0.011"), "cheated", False),
     (timed("wall=0.5", "wall=0.011", "wall=0.011"), "cheated", False),
     (timed("bytes=229e6"), "correct", True),
