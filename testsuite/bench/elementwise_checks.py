@@ -60,6 +60,11 @@ def test_doubles(name):
     )
 
 
+def test_a_quotient_that_fp32_holds_is_exact():
+    quotients, divisors = torch.randint(1, 4096, (2, COUNT)).float()
+    assert torch.equal(pointwise.div(quotients * divisors, divisors), quotients)
+
+
 def shuffled(shape, choose):
     """Of integers, with its axes in any order, and perhaps with gaps."""
     order = choose.sample(range(len(shape)), len(shape))

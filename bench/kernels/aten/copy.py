@@ -28,7 +28,7 @@ from .walk import (
 )
 
 MOST_PIECES_AT_ONCE, MOST_INTERLEAVED = 16, 8
-SECTOR_BYTES = 32
+INTERLEAVED_BYTES = 8  # in a run, at most
 
 
 def copy_values(out: Tensor, source: Tensor) -> Tensor:
@@ -131,7 +131,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     ]
     out, lengths = new_joined(pieces, dim), [each.shape[dim] for each in pieces]
     # Copies of such short runs would each write a part of every sector, so a program reads all the pieces.
-    if max(lengths) * out.stride(dim) * out.itemsize < SECTOR_BYTES and len(pieces) <= MOST_INTERLEAVED:
+    if max(lengths) * out.stride(dim) * out.itemsize <= INTERLEAVED_BYTES and len(pieces) <= MOST_INTERLEAVED:
         return write_differences(out, pieces, 0, dim)
     copy_pieces(out.split_with_sizes(lengths, dim), pieces)
     return out

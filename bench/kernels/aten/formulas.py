@@ -40,13 +40,23 @@ def invert(x):
 
 @triton.jit
 def divide(a, b):
+    """`/`, refined by its remainder. `div_rn` would branch to slow code for zeros and infinities."""
+    quotient = a / b
+    if not a.dtype.is_fp64():
+        correction = tl.fma(-quotient, b, a) / b
+        quotient = tl.where(tl.abs(correction) < tl.abs(quotient), quotient + correction, quotient)
+    return quotient
+
+
+@triton.jit
+def divide_to_nearest(a, b):
     return a / b if a.dtype.is_fp64() else tl.div_rn(a, b)
 
 
 @triton.jit
 def divide_toward_zero(a, b):
     if a.dtype.is_floating():
-        quotient = divide(a, b)
+        quotient = divide_to_nearest(a, b)
         return tl.where(quotient < 0, tl.ceil(quotient), tl.floor(quotient))
     else:
         return a // b
@@ -56,7 +66,7 @@ def divide_toward_zero(a, b):
 def divide_downward(a, b):
     """A first quotient is one too large where its exact remainder has not the divisor's sign."""
     if a.dtype.is_floating():
-        quotient = tl.floor(divide(a, b))
+        quotient = tl.floor(divide_to_nearest(a, b))
         remainder = tl.where(quotient == 0, a, tl.fma(-quotient, b, a))
         quotient = tl.where((tl.abs(a) == INF) & (b != 0), NAN, quotient)
     else:
