@@ -102,6 +102,14 @@ class Placement:
             buffer = self.call[name].buffer
             table.data.copy_(buffer.data_ptr() + other[name].offsets * buffer.itemsize)
 
+    def restore(self) -> None:
+        """Gives the written arguments their first values again."""
+        pairs = zip(
+            tensors(self.call.written()).values(), tensors(self._original.written()).values(), strict=True
+        )
+        for written, original in pairs:
+            written.copy_(original)
+
     def outputs(self, result: Any) -> Outputs:
         for name, table in self._tables.items():
             if result is table:

@@ -16,6 +16,7 @@ from .placement import Placement
 # The time that the host gets to queue a call, while the device is kept busy.
 SHORTEST_LEAD, LONGEST_LEAD, LEAD_FACTOR = 0.0003, 0.02, 3
 ATTEMPTS = 3
+CALLS_BETWEEN_RESTORES = 4
 
 
 class Seeds(NamedTuple):
@@ -68,11 +69,13 @@ class Stopwatch:
         assert placement
         return placement, result, seconds
 
-    def burst(self, calls: int) -> float:
+    def burst(self, calls: int, restores: bool = False) -> float:
         """Calls it back to back and waits for the whole device. Gives the host's time for one call."""
         function, args, kwargs = self._function, self._warm.args, self._warm.kwargs
         times = []
-        for _ in range(calls):
+        for call in range(calls):
+            if restores and call % CALLS_BETWEEN_RESTORES == 0:
+                self._warm.restore()
             start = time.perf_counter()
             function(*args, **kwargs)
             times.append(time.perf_counter() - start)

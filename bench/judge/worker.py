@@ -180,9 +180,9 @@ class Worker:
         self._kept[self._timed], self._runs = self._runs[run], []
         return {}
 
-    def burst(self, calls: int) -> Message:
+    def burst(self, calls: int, restores: bool) -> Message:
         with self._blaming_candidate():
-            return {"host": self._stopwatch.burst(calls)}
+            return {"host": self._stopwatch.burst(calls, restores)}
 
     def hand_over(self, case: int) -> Message:
         self._timer = None
