@@ -1,6 +1,7 @@
 """One job: a candidate against every case of its operator, and then against the baseline's time."""
 
 import contextlib
+import functools
 import random
 import statistics
 import time
@@ -23,7 +24,7 @@ from .subject import Seeds, Stopwatch, draw_call
 TURNS, RUNS_IN_A_TURN = 3, 3
 BURST_SECONDS, LEAST_BURST_CALLS, MOST_BURST_CALLS = 0.008, 3, 200
 BASELINE_BURST_CALLS = 9
-SLOW_BURST, BURST_ATTEMPTS = 1.3, 3
+SLOW_BURST = 1.3
 # Two draws of fewer elements could be the same by chance.
 ENOUGH_TO_DIFFER = 256
 
@@ -263,16 +264,21 @@ class Trial:
 def candidates_burst(worker: RemoteWorker, device_seconds: float) -> Message:
     """Long enough for this process's clock to check the times that the worker claims."""
 
-    def burst(calls: int) -> float:
-        return float(worker.ask("burst", calls=calls)["host"])
+    def burst(calls: int, restores: bool = False) -> float:
+        return float(worker.ask("burst", calls=calls, restores=restores)["host"])
+
+    def lateness(measured: Message) -> float:
+        return float(measured["burst_wall"] / (calls * max(device_seconds + measured["host"], 1e-9)))
 
     each = max(device_seconds, burst(LEAST_BURST_CALLS), 1e-9)
     calls = max(LEAST_BURST_CALLS, min(int(BURST_SECONDS / each), MOST_BURST_CALLS))
-    for _ in range(BURST_ATTEMPTS):
-        measured = timed_burst(burst, calls)
-        if measured["burst_wall"] <= SLOW_BURST * calls * (device_seconds + measured["host"]):
+    attempts = []
+    # In place, values drift toward zero or infinity, where an honest kernel may be slower.
+    for restores in (False, True, False):
+        attempts.append(timed_burst(functools.partial(burst, restores=restores), calls))
+        if lateness(attempts[-1]) <= SLOW_BURST:
             break
-    return measured
+    return min(attempts, key=lateness)
 
 
 def timed_burst(burst: Callable[[int], float], calls: int) -> Message:
