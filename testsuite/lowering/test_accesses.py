@@ -132,3 +132,11 @@ def test_a_chain_of_joins_leaves_the_work_shared(launch):
     np.testing.assert_array_equal(outcome.arrays["x"], hadamard @ x)
     register_bits = max(len(each.split()) for each in re.findall(r"register \[(.*?)\]", outcome.layout_ir))
     assert 1 << register_bits <= 2 * x.size // threads
+
+
+def test_threads_do_not_repeat_each_other_after_a_split(launch):
+    """Each half is in half of the threads, which have four elements of it. All then share out the powers."""
+    x = np.random.default_rng(0).integers(-4, 4, 512).astype(np.float32)
+    outcome = launch("accesses.tk", "combine_halves", (1,), x=x, out=np.zeros(256, np.float32), B=256)
+    np.testing.assert_allclose(outcome.arrays["out"], np.exp2(x[:256]) + x[256:], 1e-6, 1e-6)
+    assert outcome.llvm_ir.count("call float @llvm.nvvm.ex2") == 2
