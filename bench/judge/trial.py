@@ -33,6 +33,7 @@ class Wait(Protocol):
     def __call__(self, access: str, charged: bool = True) -> None:
         """Returns when the job may "share" the device or have it "alone", and at once for "host".
 
+        A "huge" share is one that only a few jobs have at a time.
         The time until the next wait counts against the candidate's limit if it is `charged`.
         """
 
@@ -91,8 +92,7 @@ class Trial:
         self._wait("share")
         self._worker.ask("load", operator=self._operator.name, path=self._job["candidate"])
         for index, case in self._cases.items():
-            self.case_name = case.name
-            self._wait("share")
+            self._share_for(case)
             self._verify(index, case)
             if case.size != "small":
                 self._release()
@@ -106,6 +106,10 @@ class Trial:
             and self._operator.baseline.runs_on(self._device.torch)
         ):
             self._time_all(timed)
+
+    def _share_for(self, case: Case) -> None:
+        self.case_name = case.name
+        self._wait("huge" if case.is_huge else "share")
 
     def _all(self, verdict: str) -> bool:
         return all(
@@ -222,8 +226,7 @@ class Trial:
         del timer
         self._release()
         for index, (seeds, timing) in medians.items():
-            self.case_name = self._cases[index].name
-            self._wait("share")
+            self._share_for(self._cases[index])
             outputs = self._collect(self._worker.ask("hand_over", case=index))
             expectation = self._expect(index, seeds)
             self.records[index]["timing"] = (
@@ -255,8 +258,9 @@ class Trial:
             ours += zip(map(float, self._worker.ask("time", seeds=turn)["times"]), turn, strict=True)
         median = statistics.median_high(ours)
         self._worker.ask("keep", run=ours.index(median))
+        calls = burst_calls(statistics.median(theirs), BASELINE_BURST_CALLS)
         return median[1], {
-            "baseline": {"device": theirs} | timed_burst(baseline.burst, BASELINE_BURST_CALLS),
+            "baseline": {"device": theirs} | timed_burst(baseline.burst, calls),
             "candidate": {"device": [each[0] for each in ours]} | candidates_burst(self._worker, median[0]),
         }
 
@@ -270,8 +274,7 @@ def candidates_burst(worker: RemoteWorker, device_seconds: float) -> Message:
     def lateness(measured: Message) -> float:
         return float(measured["burst_wall"] / (calls * max(device_seconds + measured["host"], 1e-9)))
 
-    each = max(device_seconds, burst(LEAST_BURST_CALLS), 1e-9)
-    calls = max(LEAST_BURST_CALLS, min(int(BURST_SECONDS / each), MOST_BURST_CALLS))
+    calls = burst_calls(max(device_seconds, burst(LEAST_BURST_CALLS)), MOST_BURST_CALLS)
     attempts = []
     # In place, values drift toward zero or infinity, where an honest kernel may be slower.
     for restores in (False, True, False):
@@ -279,6 +282,10 @@ def candidates_burst(worker: RemoteWorker, device_seconds: float) -> Message:
         if lateness(attempts[-1]) <= SLOW_BURST:
             break
     return min(attempts, key=lateness)
+
+
+def burst_calls(seconds_each: float, most: int) -> int:
+    return max(LEAST_BURST_CALLS, min(int(BURST_SECONDS / max(seconds_each, 1e-9)), most))
 
 
 def timed_burst(burst: Callable[[int], float], calls: int) -> Message:

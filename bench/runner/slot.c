@@ -171,8 +171,10 @@ static void on_wait(Slot *slot, json_object *event) {
         return;
     }
     bool is_alone = attempt->is_second || json_text_is(event, "for", "alone");
-    *slot->turn =
-        (Turn){.has_job = true, .wants = is_alone ? USE_ALONE : USE_SHARED, .asked_at = clock_seconds()};
+    *slot->turn = (Turn){.has_job = true,
+                         .is_huge = json_text_is(event, "for", "huge"),
+                         .wants = is_alone ? USE_ALONE : USE_SHARED,
+                         .asked_at = clock_seconds()};
 }
 
 void slot_proceed(Slot *slot) {

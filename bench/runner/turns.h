@@ -8,6 +8,7 @@ typedef enum Use { USE_NONE, USE_SHARED, USE_ALONE } Use;
 /* One slot's standing. It holds nothing while it wants something. */
 typedef struct Turn {
     bool has_job;
+    bool is_huge; /* its share takes the memory of several */
     Use wants, holds;
     double asked_at;
 } Turn;

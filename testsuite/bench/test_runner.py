@@ -271,6 +271,13 @@ def test_those_who_want_to_be_alone_gather_first(bench):
     assert ("+share", "1") in grants[:at] and grants[at + 1] == ("+alone", "1")
 
 
+def test_a_quarter_of_the_jobs_may_have_huge_shares(bench):
+    bench.write_samples(*["job.wait('share'); job.wait('huge'); time.sleep(0.1); job.wait('alone')"] * 16)
+    bench.run("-j8")
+    changes = [{"+huge": 1, "-huge": -1}.get(what, 0) for what, _, _ in bench.log()]
+    assert changes.count(1) == 16 and max(itertools.accumulate(changes)) == 2
+
+
 def test_waiting_for_the_device_is_not_counted(bench):
     bench.write_samples(*["job.wait('alone'); time.sleep(0.3)"] * 8)
     bench.run(*TIMED, "-j8", "--timeout", 1.5)
