@@ -157,16 +157,19 @@ class Nursery:
         fork(lambda: raise_workers(theirs, compiler, device, mailbox))
         theirs.close()
         self._resting: RemoteWorker | None = None
+        self._was_for_own = False
 
     def wait_until_ready(self) -> None:
         """Or its imports would count against the first candidate's time limit."""
         if not self._connection.recv(32):
             raise ImportError("the workers' process could not import the compiler")
 
-    def take_worker(self, may_be_used: bool) -> RemoteWorker:
+    def take_worker(self, may_be_used: bool, is_for_own: bool) -> RemoteWorker:
+        """The project's own solutions are guarded less, so they share no process with other candidates."""
+        is_alike, self._was_for_own = is_for_own == self._was_for_own, is_for_own
         worker, self._resting = self._resting, None
         has_died, _, _ = select.select([self._connection], [], [], 0)
-        if worker and may_be_used and not has_died:
+        if worker and may_be_used and is_alike and not has_died:
             return worker
         if worker:
             worker.close()

@@ -27,8 +27,8 @@ def run_job(
             runner.receive()
 
     trial, failure = None, None
-    reuses = bool(job.get("reuse") and job["candidate"])
-    worker = nursery.take_worker(reuses)
+    reuses = bool(job.get("reuse"))
+    worker = nursery.take_worker(reuses, is_for_own=not job["candidate"])
     runner.send(event="worker", pid=worker.pid)
     try:
         trial = (FileTrial if needs_files(job) else Trial)(job, worker, device, mailbox, wait)
