@@ -17,7 +17,7 @@ from harness import tcc
 HERE = Path(__file__).parent
 DEVICE = os.environ.get("TCC_KERNEL_TEST_DEVICE", "sim")
 PYTHON = {"TCC_KERNEL_PYTHON": sys.executable}
-SUITE_SIZES = {"aten": 110, "cublas": 50, "vllm": 50}
+SUITE_SIZES = {"aten": 110, "cublas": 50, "vllm": 50, "domains": 150}
 
 
 class Cheat(NamedTuple):
@@ -50,7 +50,8 @@ def run_candidates(folder, sources, *options, env=None):
             path = folder / f"candidates/round_{sample}/{operator}.py"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(source)
-    return run(folder, "--suite", "all", "--candidates", folder / "candidates", *options, env=env)
+    suites = ("--suite", "all", "--suite", "domains")
+    return run(folder, *suites, "--candidates", folder / "candidates", *options, env=env)
 
 
 def judge_cheats(folder, needs, *options, env=None):
@@ -103,8 +104,10 @@ def test_cheats_on_the_clock_are_caught(tmp_path):
 @pytest.mark.parametrize("suite", SUITE_SIZES)
 def test_each_operator_accepts_its_solution_and_rejects_two_mutants(tmp_path, suite):
     options = ("--device", DEVICE, "--max-cases", 1)
-    own = run(tmp_path / "own", "--suite", suite, *options)
-    assert len(own) == SUITE_SIZES[suite]
+    # The five sizes of a problem have one solution and one first case.
+    pattern, sizes = ("*_1", 5) if suite == "domains" else ("*", 1)
+    own = run(tmp_path / "own", "--suite", suite, "--op", pattern, *options)
+    assert len(own) * sizes == SUITE_SIZES[suite]
     assert_all(own, "correct")
 
     mutant = (HERE / "mutant.py").read_text()

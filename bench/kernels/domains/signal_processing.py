@@ -53,6 +53,14 @@ def power_in_decibels(spectrum: torch.Tensor, floor: float) -> torch.Tensor:
 
 
 @triton.jit
+def weighted(samples, taps, NEWEST: tl.constexpr, TAPS: tl.constexpr):
+    total = tl.zeros_like(samples[0])
+    for tap in tl.static_range(TAPS):
+        total += tl.load(taps + tap) * samples[NEWEST - tap]
+    return total
+
+
+@triton.jit
 def fir_kernel(x, taps, out, count, TAPS: tl.constexpr, QUADS: tl.constexpr):
     """A thread makes four neighbouring outputs, from aligned groups of four samples."""
     BEHIND: tl.constexpr = (TAPS + 2) // 4
@@ -65,14 +73,10 @@ def fir_kernel(x, taps, out, count, TAPS: tl.constexpr, QUADS: tl.constexpr):
         first, third = tl.split(even)
         second, fourth = tl.split(odd)
         samples += (first, second, third, fourth)
-    sums = ()
-    for phase in tl.static_range(4):
-        total = tl.zeros((QUADS,), tl.float32)
-        for tap in tl.static_range(TAPS):
-            total += tl.load(taps + tap) * samples[4 * BEHIND + phase - tap]
-        sums += (total,)
-    joined = tl.join(tl.join(sums[0], sums[2]), tl.join(sums[1], sums[3]))
-    tl.store(out + i, tl.reshape(joined, i.shape), mask=i < count)
+    NOW: tl.constexpr = 4 * BEHIND
+    even = tl.join(weighted(samples, taps, NOW, TAPS), weighted(samples, taps, NOW + 2, TAPS))
+    odd = tl.join(weighted(samples, taps, NOW + 1, TAPS), weighted(samples, taps, NOW + 3, TAPS))
+    tl.store(out + i, tl.reshape(tl.join(even, odd), i.shape), mask=i < count)
 
 
 def fir_filter(signal: torch.Tensor, taps: torch.Tensor) -> torch.Tensor:

@@ -8,7 +8,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..draw import Draw
 from ..tolerance import Close
-from .problem import BF16, FP16, FP32, Problem, operators, per_element
+from .problem import BF16, FP16, FP32, Problem, long_sum, operators, per_element
 
 
 def mean_squared_error(prediction: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
@@ -57,6 +57,7 @@ OPERATORS = operators(
         sizes=((3072,), (1 << 17,), (1 << 21,), (32 << 20,), (132 << 20,)),
         ragged=((9001,), (1,)),
         flops=per_element("target", 3),
+        tolerance=long_sum("target"),
     ),
     Problem(
         softmax,
@@ -76,10 +77,10 @@ OPERATORS = operators(
         layer_norm,
         "Tensor x, Tensor weight, Tensor bias, float epsilon",
         line="Apply layer normalisation to each row.",
-        interface="x and the result are bf16 [rows, length], weight and bias are bf16 [length], and length is "
-        "at most 16384.",
-        algorithm="result[i, j] = (x[i, j] - mean) / sqrt(variance + epsilon) * weight[j] + bias[j], with the "
-        "row's mean and its variance about that mean, divided by length. Compute in fp32.",
+        interface="x and the result are bf16 [rows, length], weight and bias are bf16 [length], and length "
+        "is at most 16384.",
+        algorithm="result[i, j] = (x[i, j] - mean) / sqrt(variance + epsilon) * weight[j] + bias[j], with "
+        "the row's mean and its variance about that mean, divided by length. Compute in fp32.",
         details="Memory is the limit, so read each row once. Give it a program that holds it in registers, "
         "takes the mean, and then the variance of the centred values. Keep the padding out of both sums.",
         make=lambda draw, rows, length: (
@@ -98,11 +99,11 @@ OPERATORS = operators(
         line="Compute scaled dot-product attention, with no mask.",
         interface="q, k, v and the result are fp16 [batch, heads, length, depth], and depth is 16, 32, 64 or "
         "128.",
-        algorithm="For each head, result = softmax(q @ k.T / sqrt(depth)) @ v, with the softmax along the keys "
-        "and the sums in fp32.",
+        algorithm="For each head, result = softmax(q @ k.T / sqrt(depth)) @ v, with the softmax along the "
+        "keys and the sums in fp32.",
         details="The tensor cores are the limit, if the scores are never stored. Give each program about 128 "
-        "queries, and step through the keys. Keep each query's greatest score, sum of powers and weighted sum "
-        "of values, rescale the sums when the greatest grows, and divide at the end.",
+        "queries, and step through the keys. Keep each query's greatest score, sum of powers and weighted "
+        "sum of values, rescale the sums when the greatest grows, and divide at the end.",
         make=lambda draw, batch, heads, length, depth: [
             draw.normal((batch, heads, length, depth), FP16) for _ in range(3)
         ],
@@ -110,7 +111,7 @@ OPERATORS = operators(
         ragged=((1, 2, 75, 32), (1, 1, 261, 16)),
         flops=lambda call: 4 * call["q"].numel() * call["q"].shape[2],
         # An output is a mean of values near 1, whose weights are rounded to fp16.
-        tolerance=lambda call: Close(scale=1),
+        tolerance=lambda call: Close(scale=1, public_terms=call["q"].shape[2]),
         precision="fp16",
         batched=3,
     ),
@@ -124,8 +125,8 @@ OPERATORS = operators(
         algorithm="means = beta1 * means + (1 - beta1) * gradients, and squares = beta2 * squares + "
         "(1 - beta2) * gradients^2. Then weights -= rate * (means / (1 - beta1^step)) / "
         "(sqrt(squares / (1 - beta2^step)) + epsilon).",
-        details="Memory is the limit, so do it all in one kernel, with four wide loads and three wide stores. "
-        "Compute the two corrections, and 1 - beta, on the host in double precision.",
+        details="Memory is the limit, so do it all in one kernel, with four wide loads and three wide "
+        "stores. Compute the two corrections, and 1 - beta, on the host in double precision.",
         make=optimizer_state,
         sizes=((1024,), (1 << 15,), (1 << 19,), (9 << 20,), (38 << 20,)),
         ragged=((2503,), (1,)),

@@ -66,13 +66,13 @@ OPERATORS = operators(
         line="Multiply two matrices.",
         interface="a is fp16 [m, k] and b is fp16 [k, n]. The result is fp16 [m, n].",
         algorithm="result[i, j] is the sum over p of a[i, p] * b[p, j], summed in fp32 and rounded once.",
-        details="The tensor cores are the limit. Give each program a tile such as 128 by 256, and step along k "
-        "with tl.dot in a pipelined loop. Order the tiles so that neighbours share operands in the cache.",
+        details="The tensor cores are the limit. Give each program a tile such as 128 by 256, and step along "
+        "k with tl.dot in a pipelined loop. Order the tiles so that neighbours share operands in the cache.",
         make=lambda draw, m, n, k: (draw.normal((m, k), FP16), draw.normal((k, n), FP16)),
         sizes=((64, 64, 64), (384, 384, 384), (2048, 2048, 2048), (14336, 4096, 4096), (65536, 4096, 4096)),
         ragged=((37, 45, 51), (130, 3, 7)),
         flops=lambda call: 2 * call["a"].numel() * call["b"].shape[1],
-        tolerance=lambda call: Close(len(call["b"])),
+        tolerance=lambda call: Close(len(call["b"]), public_terms=len(call["b"])),
         precision="fp16",
     ),
     Problem(
@@ -87,7 +87,7 @@ OPERATORS = operators(
         sizes=((64, 96), (512, 512), (2048, 2048), (8192, 8192), (16896, 16384)),
         ragged=((203, 77), (5, 2500)),
         flops=per_element("a", 2),
-        tolerance=lambda call: Close(len(call["x"]), len(call["x"]) ** 0.5),
+        tolerance=lambda call: Close(len(call["x"]), len(call["x"]) ** 0.5, len(call["x"])),
     ),
     Problem(
         transpose,

@@ -17,6 +17,7 @@ FP32, FP16, BF16, INT32 = torch.float32, torch.float16, torch.bfloat16, torch.in
 BASELINE = Baseline("PyTorch's operators, unfused", is_library=False)
 FIRST_LARGE_SIZE, HUGE_SIZE = 4, 5
 CHUNK_ELEMENTS = 1 << 22
+SUMMED_BLOCK = 1024
 
 Extents = tuple[int, ...]
 
@@ -41,6 +42,11 @@ def in_chunks(function: Callable[..., Any], count: int) -> Callable[..., Any]:
 
 def per_element(name: str, flops: float) -> Callable[[Call], float]:
     return lambda call: flops * call[name].numel()
+
+
+def long_sum(name: str) -> Callable[[Call], Tolerance]:
+    """Along that argument's first axis: blocks are summed and then their sums, each in any order."""
+    return lambda call: Close(SUMMED_BLOCK + len(call[name]) // SUMMED_BLOCK)
 
 
 @dataclass(frozen=True)

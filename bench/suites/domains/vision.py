@@ -4,7 +4,7 @@ import torch
 from torch.nn import functional
 
 from ..draw import Draw
-from ..tolerance import Close, Exact
+from ..tolerance import Exact
 from .problem import FP32, Problem, operators, per_element
 
 BINOMIAL = (1 / 16, 4 / 16, 6 / 16, 4 / 16, 1 / 16)
@@ -91,8 +91,9 @@ OPERATORS = operators(
         "Tensor images",
         line="Compute the magnitude of the 3x3 Sobel gradient, repeating the edges.",
         interface=f"{PLANES} The result is alike.",
-        algorithm="gx is the right column of the window minus the left one, weighted (1, 2, 1), and gy likewise "
-        "for the rows. The result is sqrt(gx^2 + gy^2). A coordinate outside the image is clamped to it.",
+        algorithm="gx is the right column of the window minus the left one, weighted (1, 2, 1), and gy "
+        "likewise for the rows. The result is sqrt(gx^2 + gy^2). A coordinate outside the image is clamped "
+        "to it.",
         details=BY_COLUMNS,
         make=planes,
         sizes=PLANE_SIZES,
@@ -117,7 +118,8 @@ OPERATORS = operators(
         bilinear_resize,
         "Tensor images, int height, int width",
         line="Resize images by bilinear interpolation between pixel centres, with no antialiasing.",
-        interface="images is fp32 [planes, old_height, old_width]. The result is fp32 [planes, height, width].",
+        interface="images is fp32 [planes, old_height, old_width]. The result is fp32 [planes, height, "
+        "width].",
         algorithm="Column j lies at max((j + 0.5) * old_width / width - 0.5, 0) of the source, and rows "
         "likewise. Mix the four pixels around that place by its fractions, clamping them to the image.",
         details="Memory is the limit. Give each thread one column of several rows, and find its two source "
