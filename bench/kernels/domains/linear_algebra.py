@@ -9,7 +9,7 @@ from .parts import blocks, own_block, require_dense, span
 
 VECTOR_ROWS, VECTOR_COLUMNS = 4, 1024
 TRANSPOSED_TILE = 64
-SPARSE_ROWS, SPARSE_LANES = 32, 32
+SPARSE_ROWS, SPARSE_LANES = 64, 8
 
 
 @triton.jit

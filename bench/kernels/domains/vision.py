@@ -7,7 +7,7 @@ import triton.language as tl
 from .parts import BLOCK, blocks, require_dense, span
 from .windows import over_windows, own_patch, patches, require_planes, store_patch
 
-RESIZED_ROWS, RESIZED_COLUMNS = 8, 128
+RESIZED_ROWS, RESIZED_COLUMNS = 4, 128
 LONGEST_RESIZED_SIDE = 32767
 
 

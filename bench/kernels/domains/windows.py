@@ -12,7 +12,7 @@ import triton.language as tl
 
 from .parts import require_dense
 
-ROWS, COLUMNS = 8, 128
+ROWS, COLUMNS = 16, 128
 
 
 @triton.jit
@@ -75,7 +75,9 @@ def over_windows(
     require_planes(x)
     *planes, height, width = x.shape
     out = x.new_empty((*planes, triton.cdiv(height, stride), triton.cdiv(width, stride)))
-    window_kernel[patches(out, ROWS, COLUMNS)](
-        x, out, height, width, number, formula, side, stride, ROWS, COLUMNS, num_warps=COLUMNS // 32
+    # Strided windows share fewer rows, so a tall patch would only take more registers.
+    rows = ROWS // stride**2
+    window_kernel[patches(out, rows, COLUMNS)](
+        x, out, height, width, number, formula, side, stride, rows, COLUMNS, num_warps=COLUMNS // 32
     )
     return out
