@@ -1,5 +1,7 @@
 """What the suite `domains` promises of the cases that only a GPU runs."""
 
+import subprocess
+import sys
 from unittest import mock
 
 import pytest
@@ -58,3 +60,19 @@ def test_each_level_of_prompt_says_less_but_names_the_timed_shape():
         shape = list(operator.cases())[-1].name.partition(": ")[2]
         assert len(detailed) > len(algorithm) > len(line)
         assert all(each.startswith(operator.summary) and shape in each for each in operator.descriptions)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("1.0, torch.ones(8), torch.ones(7)", "a tensor has the shape [7], expected [8]"),
+        ("1.0, torch.ones(8), torch.ones(16)[::2]", "the tensors must be contiguous"),
+    ],
+)
+def test_a_solution_refuses_tensors_that_it_would_misread(arguments, message):
+    source = (
+        "import torch, tcc_kernel; tcc_kernel.install()\n"
+        f"from tcc_kernel.bench.kernels.domains.linear_algebra import axpy; axpy({arguments})"
+    )
+    done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, check=False)
+    assert done.stderr.endswith(f"ValueError: {message}\n")

@@ -10,6 +10,7 @@ from ..overlap import admit_next, await_previous, early_start
 from .parts import (
     own_row,
     require_dense,
+    require_shape,
     row_warps,
     row_width,
     span,
@@ -134,7 +135,7 @@ def filtered_sum(
     end_day: int,
     limit: int,
 ) -> torch.Tensor:
-    require_dense(days, quantities, prices)
+    require_shape(days.shape, days, quantities, prices)
     partials = prices.new_empty(summing_programs(triton.cdiv(len(days), FILTERED_BLOCK)))
     filtered_kernel[partials.shape](
         days, quantities, prices, partials, first_day, end_day, limit, len(days), FILTERED_BLOCK,

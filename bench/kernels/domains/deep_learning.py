@@ -10,6 +10,7 @@ from .parts import (
     own_block,
     own_row,
     require_dense,
+    require_shape,
     row_warps,
     row_width,
     span,
@@ -34,7 +35,7 @@ def squared_error_kernel(prediction, target, partials, count, BLOCK: tl.constexp
 
 
 def mean_squared_error(prediction: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
-    require_dense(prediction, target)
+    require_shape(target.shape, prediction, target)
     count = target.numel()
     partials = target.new_empty(summing_programs(triton.cdiv(count, SUMMED_BLOCK)))
     squared_error_kernel[partials.shape](
@@ -70,7 +71,8 @@ def layer_norm_kernel(x, weight, bias, out, epsilon, length, WIDTH: tl.constexpr
 
 
 def layer_norm(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor, epsilon: float) -> torch.Tensor:
-    require_dense(x, weight, bias)
+    require_dense(x)
+    require_shape(x.shape[1:], weight, bias)
     (rows, length), out = x.shape, torch.empty_like(x)
     width = row_width(length)
     layer_norm_kernel[(rows,)](x, weight, bias, out, epsilon, length, width, num_warps=row_warps(width, 32))
@@ -107,7 +109,7 @@ def attention_kernel(
 
 
 def attention(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
-    require_dense(q, k, v)
+    require_shape(q.shape, q, k, v)
     (batch, heads, length, depth), out = q.shape, torch.empty_like(q)
     if depth not in (16, 32, 64, 128):
         raise ValueError(f"a head's depth must be 16, 32, 64 or 128, but is {depth}")
@@ -136,7 +138,7 @@ def adam_step(
     weights: torch.Tensor, gradients: torch.Tensor, means: torch.Tensor, squares: torch.Tensor,
     rate: float, beta1: float, beta2: float, epsilon: float, step: int,
 ) -> None:  # fmt: skip
-    require_dense(weights, gradients, means, squares)
+    require_shape(weights.shape, weights, gradients, means, squares)
     adam_kernel[blocks(weights.numel())](
         weights, gradients, means, squares, 1 - beta1, 1 - beta2, rate / (1 - beta1**step),
         1 / (1 - beta2**step), epsilon, weights.numel(), num_warps=8,

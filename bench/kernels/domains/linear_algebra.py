@@ -5,7 +5,7 @@ import triton
 import triton.language as tl
 
 from ..products import matrices, product
-from .parts import blocks, own_block, require_dense, span
+from .parts import blocks, own_block, require_dense, require_shape, span
 
 VECTOR_ROWS, VECTOR_COLUMNS = 4, 1024
 TRANSPOSED_TILE = 64
@@ -19,7 +19,7 @@ def axpy_kernel(alpha, x, y, out, count):
 
 
 def axpy(alpha: float, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-    require_dense(x, y)
+    require_shape(x.shape, x, y)
     out = torch.empty_like(x)
     axpy_kernel[blocks(x.numel())](alpha, x, y, out, x.numel(), num_warps=8)
     return out
@@ -27,6 +27,7 @@ def axpy(alpha: float, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
 
 def matrix_product(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     (m, k), n = a.shape, b.shape[1]
+    require_shape((k, n), b)
     out = a.new_empty((m, n))
     product(matrices(a), matrices(b), matrices(out), (), m, n, k, a.dtype)
     return out
@@ -45,7 +46,8 @@ def matrix_vector_kernel(a, x, out, rows, columns, ROWS: tl.constexpr, COLUMNS: 
 
 
 def matrix_vector(a: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
-    require_dense(a, x)
+    require_dense(a)
+    require_shape(a.shape[1:], x)
     out = a.new_empty(len(a))
     matrix_vector_kernel[(triton.cdiv(len(a), VECTOR_ROWS),)](
         a, x, out, *a.shape, VECTOR_ROWS, VECTOR_COLUMNS, num_warps=8, num_stages=1
@@ -88,7 +90,8 @@ def sparse_kernel(offsets, columns, values, x, out, rows, ROWS: tl.constexpr, LA
 def sparse_matrix_vector(
     offsets: torch.Tensor, columns: torch.Tensor, values: torch.Tensor, x: torch.Tensor
 ) -> torch.Tensor:
-    require_dense(offsets, columns, values, x)
+    require_dense(offsets, x)
+    require_shape(values.shape, columns, values)
     out = x.new_empty(len(offsets) - 1)
     sparse_kernel[(triton.cdiv(len(out), SPARSE_ROWS),)](
         offsets, columns, values, x, out, len(out), SPARSE_ROWS, SPARSE_LANES, num_stages=1

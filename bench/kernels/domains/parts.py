@@ -1,5 +1,7 @@
 """What the domains' solutions share: blocks of a flat array, rows that fit a program, and long sums."""
 
+from collections.abc import Sequence
+
 import torch
 import triton
 import triton.language as tl
@@ -15,6 +17,14 @@ MOST_SUMMING_PROGRAMS = 528
 def require_dense(*tensors: torch.Tensor) -> None:
     if not all(each.is_contiguous() for each in tensors):
         raise ValueError("the tensors must be contiguous")
+
+
+def require_shape(shape: Sequence[int], *tensors: torch.Tensor) -> None:
+    """They must be dense too."""
+    require_dense(*tensors)
+    for each in tensors:
+        if each.shape != tuple(shape):
+            raise ValueError(f"a tensor has the shape {list(each.shape)}, expected {list(shape)}")
 
 
 def blocks(count: int) -> tuple[int]:

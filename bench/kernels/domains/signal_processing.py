@@ -6,7 +6,7 @@ import torch
 import triton
 import triton.language as tl
 
-from .parts import BLOCK, blocks, own_block, own_row, require_dense, row_warps, row_width, span
+from .parts import BLOCK, blocks, own_block, own_row, require_dense, require_shape, row_warps, row_width, span
 
 FILTERED_QUADS, MOST_TAPS = 256, 64
 FFT_LENGTH, FFT_ROWS = 256, 8
@@ -46,7 +46,7 @@ def decibels_kernel(spectrum, out, floor, count):
 
 
 def power_in_decibels(spectrum: torch.Tensor, floor: float) -> torch.Tensor:
-    require_dense(spectrum)
+    require_shape((*spectrum.shape[:-1], 2), spectrum)
     out = spectrum.new_empty(spectrum.shape[:-1])
     decibels_kernel[blocks(out.numel())](spectrum, out, floor, out.numel(), num_warps=8)
     return out
@@ -193,11 +193,7 @@ def fft_kernel(x, out, rows, ROWS: tl.constexpr):
 
 
 def fft(frames: torch.Tensor) -> torch.Tensor:
-    require_dense(frames)
-    if frames.shape[1:] != (FFT_LENGTH, 2):
-        raise ValueError(
-            f"a frame must have {FFT_LENGTH} complex points, but the shape is {list(frames.shape)}"
-        )
+    require_shape((len(frames), FFT_LENGTH, 2), frames)
     out = torch.empty_like(frames)
     fft_kernel[(triton.cdiv(len(out), FFT_ROWS),)](frames, out, len(out), FFT_ROWS, num_warps=FFT_ROWS // 4)
     return out

@@ -4,7 +4,7 @@ import torch
 import triton
 import triton.language as tl
 
-from .parts import blocks, own_block, require_dense, span
+from .parts import blocks, own_block, require_dense, require_shape, span
 from .windows import over_windows, own_patch, patches, require_planes
 
 PATHS, STEPS_AT_ONCE = 512, 8
@@ -34,7 +34,7 @@ def black_scholes_kernel(spots, strikes, years, calls, puts, rate, volatility, c
 def black_scholes(
     spots: torch.Tensor, strikes: torch.Tensor, years: torch.Tensor, rate: float, volatility: float
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    require_dense(spots, strikes, years)
+    require_shape(spots.shape, spots, strikes, years)
     calls, puts = torch.empty_like(spots), torch.empty_like(spots)
     black_scholes_kernel[blocks(len(spots))](
         spots, strikes, years, calls, puts, rate, volatility, len(spots), num_warps=8
@@ -106,6 +106,7 @@ def lattice_kernel(cells, out, omega, height, width, COLUMNS: tl.constexpr):
 
 def lattice_boltzmann(cells: torch.Tensor, omega: float) -> torch.Tensor:
     require_planes(cells)
+    require_shape((9, *cells.shape[-2:]), cells)
     out = torch.empty_like(cells)
     lattice_kernel[patches(out[0], 1, LATTICE_COLUMNS)](
         cells, out, omega, *cells.shape[1:], LATTICE_COLUMNS, num_warps=LATTICE_COLUMNS // 32
@@ -142,7 +143,7 @@ def lorenz_kernel(states, out, sigma, rho, beta, dt, count):
 
 
 def lorenz_step(states: torch.Tensor, sigma: float, rho: float, beta: float, dt: float) -> torch.Tensor:
-    require_dense(states)
+    require_shape((3, states.shape[1]), states)
     out, count = torch.empty_like(states), states.shape[1]
     lorenz_kernel[blocks(count)](states, out, sigma, rho, beta, dt, count, num_warps=8)
     return out

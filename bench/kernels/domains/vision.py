@@ -4,7 +4,7 @@ import torch
 import triton
 import triton.language as tl
 
-from .parts import BLOCK, blocks, require_dense, span
+from .parts import BLOCK, blocks, require_shape, span
 from .windows import over_windows, own_patch, patches, require_planes, store_patch
 
 RESIZED_ROWS, RESIZED_COLUMNS = 4, 128
@@ -47,7 +47,7 @@ def grayscale_kernel(image, out, pixels, IS_ALIGNED: tl.constexpr):
 
 
 def grayscale(images: torch.Tensor) -> torch.Tensor:
-    require_dense(images)
+    require_shape((*images.shape[:-1], 3), images)
     out = images.new_empty(images.shape[:-1])
     grayscale_kernel[blocks(triton.cdiv(out.numel(), 4))](
         images, out, out.numel(), images.data_ptr() % 4 == 0, num_warps=8, num_stages=1
