@@ -5,7 +5,7 @@
 #   make demo          install what is missing, build, and compile, run and check two kernels
 #   make test          install what is missing, build, and run every static check and test
 #   make quick         the same, with a minute's worth of checks and tests
-#   make sweep         run and assemble every kernel case for the targets that `make test` only samples
+#   make sweep         all that `make test` only samples: every case for every target, and the bench's small cases
 #   make format        rewrite the sources in the project's format
 #   make dist          a self-contained tarball in dist/
 #   make wheel         the Python package as a wheel in dist/
