@@ -81,6 +81,17 @@ static const Value *read_accumulator(const Call *call, Dtype dtype, const Shape 
     return given;
 }
 
+/* Hopper sums fp8 products in fewer bits than fp32 has. A limit on how many is met by adding the accumulator
+ * apart, or, if it is below one product's depth, by multiplying in fp16. */
+typedef enum Summation { SUM_IN_PLACE, SUM_APART, SUM_IN_FP16 } Summation;
+
+static Summation read_summation(const Call *call, Dtype operand, Dtype sum, int depth) {
+    if (!call_has(call, "max_num_imprecise_acc") || !dtype_is_fp8(operand) || !dtype_is(sum, SCALAR_F32) ||
+        targets_amd(call->ev))
+        return SUM_IN_PLACE;
+    return call_int(call, "max_num_imprecise_acc") < depth ? SUM_IN_FP16 : SUM_APART;
+}
+
 static MlirValue with_one_batch_axis(Evaluator *ev, const Value *x) {
     Shape shape = tensor_shape(x);
     while (shape.rank > 3) {
@@ -99,6 +110,7 @@ static const Value *dot(Evaluator *ev, const Call *call) {
         return NULL;
     Dtype dtype = product_dtype(call, a->dtype);
     const char *precision = read_precision(call);
+    Summation summation = read_summation(call, a->dtype, dtype, a_shape.extents[a_shape.rank - 1]);
     const Value *accumulator = ev->failed ? NULL : read_accumulator(call, dtype, &shape);
     if (!accumulator)
         return NULL;
@@ -107,16 +119,23 @@ static const Value *dot(Evaluator *ev, const Call *call) {
     if (strchr(precision, 'x'))
         return builtin_call(ev, "_dot_in_parts", 4,
                             (const Value *[]){a, b, accumulator, value_string(ev, precision)});
-    if (needs_fp16(ev, a->dtype) || needs_fp16(ev, b->dtype)) {
+    if (summation == SUM_IN_FP16 || needs_fp16(ev, a->dtype) || needs_fp16(ev, b->dtype)) {
         a = tensor_cast(ev, a, DTYPE_OF(SCALAR_F16));
         b = tensor_cast(ev, b, DTYPE_OF(SCALAR_F16));
     }
     MlirValue operands[3];
     for (int i = 0; i < 3; i++)
         operands[i] = with_one_batch_axis(ev, i == 0 ? a : i == 1 ? b : accumulator);
-    MlirOperation op = ir_emit_op(eval_builder(ev), OP_DOT, ir_type(operands[2]), 3, operands);
+    MlirValue addend = operands[2];
+    bool adds_apart = summation == SUM_APART && !ir_is_zero(addend);
+    if (adds_apart)
+        operands[2] = ir_zero(eval_builder(ev), ir_type(addend));
+    MlirOperation op = ir_emit_op(eval_builder(ev), OP_DOT, ir_type(addend), 3, operands);
     ir_set_string_attr(op, "input_precision", precision);
-    return tensor_reshape(ev, tensor_wrap(ev, ir_result(op, 0), dtype), &shape);
+    MlirValue sum = ir_result(op, 0);
+    if (adds_apart)
+        sum = ir_binary(eval_builder(ev), OP_ADDF, addend, sum);
+    return tensor_reshape(ev, tensor_wrap(ev, sum, dtype), &shape);
 }
 
 const Builtin dot_builtins[] = {

@@ -48,6 +48,16 @@ def test_integers_padded_with_a_float_zero_use_the_copy_engine(launch):
     assert "tt.tensor_load" in outcome.layout_ir
 
 
+@pytest.mark.parametrize(("limit", "operands", "adds_apart"), [(64, "e4m3", True), (32, "f16", False)])
+def test_a_limit_on_imprecise_sums_is_kept(launch, limit, operands, adds_apart):
+    a, b = integers(64, 192), integers(192, 64)
+    arguments = dict(a=a, b=b, c=np.zeros((64, 64), np.float32), K=192, LIMIT=limit)
+    outcome = launch("products.tk", "limited_fp8_sum", (1,), **arguments)
+    np.testing.assert_array_equal(outcome.arrays["c"], a.astype(np.float32) @ b)
+    assert f"f32.{operands}.{operands}" in outcome.llvm_ir
+    assert ("arith.addf" in outcome.layout_ir) == adds_apart
+
+
 def test_a_large_tile_is_persistent_and_stored_by_the_engine(launch):
     outcome = multiply(launch, (264, 520, 136), (128, 256, 64), "--num-warps=8")
     assert "resident" in outcome.layout_ir and "tt.tensor_store" in outcome.layout_ir
