@@ -153,8 +153,12 @@ static Facts divided(const Inputs *in, bool is_signed, bool remainder) {
     int width = natural ? MIN(facts_zeros(in->y, 0), in->width - 1) : 0;
     Bits low = split_low(in->x, &width) & facts_constant_bits(in->y);
     bool positive = ir_match_int(ir_operand(in->op, 1), &divisor) && divisor > 0;
-    if (!remainder)
-        return constant_along(low, 0, positive ? in->x->magnitude : ANY_MAGNITUDE);
+    if (!remainder) {
+        /* An exact division by a power of two is a shift, whatever the sign. */
+        bool shifts = positive && (divisor & (divisor - 1)) == 0;
+        int zeros = shifts ? MIN(facts_zeros(in->x, 0), in->width) - trailing_zeros(divisor) : 0;
+        return constant_along(low, MAX(0, zeros), positive ? in->x->magnitude : ANY_MAGNITUDE);
+    }
     Facts facts = keep_only(*in->x, low);
     facts.zeros = MIN(facts.zeros, facts_zeros(in->y, 0));
     facts.magnitude = positive && natural ? log2_ceil(divisor) : ANY_MAGNITUDE;

@@ -28,6 +28,14 @@ def test_a_negative_dividend_fails_the_guard(launch, start):
     assert "ld.global.v4.b32" in outcome.llvm_ir and outcome.used_general_variant == (start < 0)
 
 
+@pytest.mark.parametrize("start", [3, -2])
+def test_an_exact_quotient_keeps_its_alignment(launch, start):
+    x = np.arange(600, dtype=np.int32)
+    outcome = launch("accesses.tk", "copy_words", (1,), x=x, out=np.zeros(512, np.int32), start=start, B=512)
+    np.testing.assert_array_equal(outcome.arrays["out"], x[8 + 4 * start :][:512])
+    assert "ld.global.v4.b32" in outcome.llvm_ir and "likely" not in outcome.layout_ir
+
+
 def test_threads_wait_for_each_other_in_one_array(launch):
     x = np.arange(1024, dtype=np.int32) ** 2
     outcome = launch("accesses.tk", "reverse_in_place", (1,), x=x, passes=3, B=1024)
