@@ -15,6 +15,7 @@ import triton.language as tl
 from ..overlap import early_start
 from ..product_tiles import MULTIPROCESSORS
 from ..products import ELEMENTS, finish_kernel, grouped_tile, matrices
+from .index import permute_cols
 from .unpacking import Codes, Format, Weights, lift, lifted_pair, marlin_channel_place
 
 DEEPEST_TILE = 128
@@ -59,14 +60,39 @@ def count_splits(tiles: int, steps: int, programs: int) -> int:
 
 
 @functools.lru_cache(maxsize=1024)
-def choose_tiling(m: int, n: int, k: int, depth: int) -> Tiling:
+def choose_tiling(m: int, n: int, k: int, depth: int, is_compact: bool) -> Tiling:
     if triton.cdiv(m, 256) * triton.cdiv(n, 128) >= MULTIPROCESSORS and m > 128:
-        return Tiling(256, 128, min(depth, 64), 1, 8, 4)
-    tokens = min(max(16, triton.next_power_of_2(m)), 128 if m * n >= 1 << 19 else 64)
+        is_deep = depth == DEEPEST_TILE and is_compact  # or else three stages do not fit
+        return Tiling(256, 128, depth, 1, 8, 3) if is_deep else Tiling(256, 128, min(depth, 64), 1, 8, 4)
+    tokens = min(
+        max(16, triton.next_power_of_2(m)), 128 if m * n >= 1 << 19 else 64 if m * n >= 1 << 18 else 32
+    )
     tiles = triton.cdiv(m, tokens) * triton.cdiv(n, 64)
+    if tokens == 128 and tiles >= 0.9 * MULTIPROCESSORS:
+        return Tiling(tokens, 64, depth, 1, 4, 4)
     # Unpacking waits on memory and on the tensor cores in turn, which only other programs can hide.
     resident = 6 if tokens <= 32 else 2
     return Tiling(tokens, 64, depth, count_splits(tiles, k // depth, resident * MULTIPROCESSORS), 4, 3)
+
+
+@triton.jit
+def warm_factors(weights, first_group, last_group, first_n, N, BITS: tl.constexpr, BN: tl.constexpr):
+    """Caches those of up to 32 groups. Otherwise each step waits for memory, however deep the pipeline."""
+    group = first_group + tl.arange(0, 32)[:, None]
+    n = first_n + 16 * tl.arange(0, BN // 16)[None, :]
+    is_live = (group <= last_group) & (n < N)
+    tl.load(weights.scales + group * N + n, mask=is_live, volatile=True)
+    if weights.zeros is not None:
+        tl.load(
+            weights.zeros + (group * N + n) // zeros_in_one(weights.zeros.dtype, BITS),
+            mask=is_live,
+            volatile=True,
+        )
+
+
+@triton.constexpr_function
+def zeros_in_one(pointer, bits):
+    return 32 // bits if pointer.element_ty.is_int() else 1
 
 
 @triton.jit
@@ -80,7 +106,7 @@ def load_factors(weights, places, step, N, BITS: tl.constexpr, GROUP_STEPS: tl.c
     scales = tl.load(weights.scales + start + scale_place, mask=n < N, other=0.0)
     zeros = 0
     if weights.zeros is not None:
-        PACK: tl.constexpr = 32 // BITS if weights.zeros.dtype.element_ty.is_int() else 1
+        PACK: tl.constexpr = zeros_in_one(weights.zeros.dtype, BITS)
         zeros = tl.load(weights.zeros + start // PACK + zero_place // PACK, mask=n < N, other=0)
     return scales, zeros
 
@@ -109,6 +135,9 @@ def packed_product_kernel(
     n, _, zero_place = places
     first_step = tl.cast(0 if partials is None else tl.program_id(1) * steps, INDEX)
     total = tl.zeros((BN, BM), tl.float32)
+    if weights.groups is None and BM <= 128:  # wide tiles come in many rows, which share these
+        last_group = (first_step + steps - 1) // GROUP_STEPS
+        warm_factors(weights, first_step // GROUP_STEPS, last_group, first_n, N, CODES.bits, BN)
     scales, zeros = load_factors(weights, places, first_step, N, CODES.bits, GROUP_STEPS, BK)
     for step in range(steps):
         # These are too small for the compiler to pipeline, so they are asked for a step ahead.
@@ -122,13 +151,6 @@ def packed_product_kernel(
     if weights.bias is not None:
         total += tl.load(weights.bias + marlin_channel_place(n), mask=(n < N) & (first_step == 0), other=0.0)
     store_sums(out, partials, total, m, n, M, N)
-
-
-@triton.jit
-def gather_columns_kernel(a, order, out, a_stride, K, BLOCK: tl.constexpr):
-    row, k = tl.program_id(0).to(tl.int64), tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
-    source = tl.load(order + k, mask=k < K, other=0)
-    tl.store(out + row * K + k, tl.load(a + row * a_stride + source), mask=k < K)
 
 
 def require_contiguous(*tensors: torch.Tensor | None) -> None:
@@ -153,9 +175,9 @@ def packed_product(
     if not m * n:
         return out
     if order is not None:
-        a, unordered = a.new_empty((m, k)), a
-        gather_columns_kernel[(m, triton.cdiv(k, 512))](unordered, order, a, unordered.stride(0), k, 512)
-    tiling = choose_tiling(m, n, k, depth)
+        a = permute_cols(a, order)
+    is_compact = codes.bits < 8 and weights.groups is None and weights.positions is None
+    tiling = choose_tiling(m, n, k, depth, is_compact)
     partials = partials_for(out, tiling.splits)
     index = tl.int32 if max(m * a.stride(0), n * k) < 1 << 30 else tl.int64
     packed_product_kernel[(triton.cdiv(m, tiling.m) * triton.cdiv(n, tiling.n), tiling.splits)](

@@ -13,18 +13,24 @@ BLOCK = 1024
 
 
 @triton.jit
-def marlin_source(word, FIELD: tl.constexpr, BITS: tl.constexpr, IS_A_8BIT: tl.constexpr):
-    """The row and column, within its tile, of one field of a word of that tile."""
-    owner = word // (BITS // 4)  # a thread's eight fields take two words at 8 bits
-    right = word % 2 if BITS == 8 else FIELD // 2 % 2
-    if IS_A_8BIT:
-        upper = word % 2 if BITS == 8 else FIELD % 2
-        k = upper * 16 + owner // 4 % 4 * 4 + FIELD // (8 // BITS)
-        n = owner % 4 * 8 + owner // 16
+def load_codes(
+    source, perm, first_k, first_n, N,
+    BITS: tl.constexpr, IS_AWQ: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
+):  # fmt: skip
+    PACK: tl.constexpr = 32 // BITS
+    field, k = tl.arange(0, PACK), first_k + tl.arange(0, ROWS)[:, None]
+    n = first_n + tl.arange(0, COLUMNS)[None, :]
+    if IS_AWQ:
+        width, column = N // 64 * (64 // PACK), first_n // PACK + tl.arange(0, COLUMNS // PACK)[None, :]
+        words = tl.load(source + k * width + column, mask=column < width, other=0)
+        codes = words[:, :, None] >> BITS * evens_first(field, BITS)
+    elif perm is None:
+        row = first_k // PACK + tl.arange(0, ROWS // PACK)[:, None]
+        codes = tl.load(source + row * N + n, mask=n < N, other=0)[:, None, :] >> BITS * field[:, None]
     else:
-        k = FIELD % 2 * 8 + owner // 4 % 4 * 2 + FIELD // (16 // BITS)
-        n = owner % 4 * 16 + right * 8 + owner // 16
-    return k, n
+        bit = tl.load(perm + k) * BITS
+        codes = tl.load(source + (bit >> 5) * N + n, mask=n < N, other=0) >> (bit & 31)
+    return codes.reshape(ROWS, COLUMNS) & (1 << BITS) - 1
 
 
 @triton.jit
@@ -32,25 +38,24 @@ def marlin_repack_kernel(
     source, perm, out, K, N,
     BITS: tl.constexpr, IS_AWQ: tl.constexpr, IS_A_8BIT: tl.constexpr, TILES: tl.constexpr,
 ):  # fmt: skip
-    """A program makes several tiles of one row of tiles, in which a word's fields have the same rows."""
     PACK: tl.constexpr = 32 // BITS
-    HEIGHT: tl.constexpr = 32 if IS_A_8BIT else 16
-    WIDTH: tl.constexpr = 1024 // HEIGHT
-    first_k = tl.program_id(0).to(tl.int64) * HEIGHT  # counted through all the experts
-    source += (first_k - first_k % K) * (N // PACK) if perm is not None else first_k * (N // PACK)
-    word, tile = tl.arange(0, 1024 // PACK)[None, :], tl.program_id(1) * TILES + tl.arange(0, TILES)[:, None]
-    is_live = tile < N // WIDTH
-    packed = tl.zeros((TILES, 1024 // PACK), tl.int32)
-    for field in tl.static_range(PACK):
-        k, n = marlin_source(word, field, BITS, IS_A_8BIT)
-        if perm is not None:
-            k = tl.load(perm + first_k + k)
-        if IS_AWQ:
-            at, place = k * (N // PACK) + n // PACK + tile * (WIDTH // PACK), evens_first(n % PACK, BITS)
-        else:
-            at, place = k // PACK * N + n + tile * WIDTH, k % PACK
-        packed |= ((tl.load(source + at, mask=is_live) >> place * BITS) & ((1 << BITS) - 1)) << field * BITS
-    tl.store(out + first_k * (N // PACK) + tile * (1024 // PACK) + word, packed, mask=is_live)
+    ROWS: tl.constexpr = 32 if IS_A_8BIT else 16
+    COLUMNS: tl.constexpr = TILES * 1024 // ROWS
+    expert, first_k, first_n = tl.program_id(2), tl.program_id(0) * ROWS, tl.program_id(1) * COLUMNS
+    start = expert.to(tl.int64) * (K // 16 * (16 // PACK) * N)
+    if perm is not None:
+        perm += expert * K
+    codes = load_codes(source + start, perm, first_k, first_n, N, BITS, IS_AWQ, ROWS, COLUMNS)
+    # By N, lane, thread, part, right, upper, and then pair or quad.
+    codes = codes.reshape(2, 4, ROWS // 8, TILES, 64 // ROWS, 2, 8).permute(3, 6, 1, 4, 5, 0, 2)
+    field = tl.arange(0, PACK)
+    if not IS_A_8BIT:
+        field = evens_first(field, BITS)
+    elif BITS == 4:
+        field = field % 4 * 2 + field // 4
+    words = tl.sum(codes.reshape(TILES * 1024 // PACK, PACK) << BITS * field, 1)
+    i = first_n * (ROWS // PACK) + tl.arange(0, TILES * 1024 // PACK)
+    tl.store(out + start + first_k // PACK * N + i, words, mask=i < N * (ROWS // PACK))
 
 
 def marlin_repack(
@@ -64,7 +69,7 @@ def marlin_repack(
     require_contiguous(source, perm)
     out = source.new_empty((len(source), k // 16, n * bits // 2))
     tiles = 32 // bits
-    marlin_repack_kernel[(len(source) * k // height, triton.cdiv(n * height, 1024 * tiles))](
+    marlin_repack_kernel[(k // height, triton.cdiv(n * height, 1024 * tiles), len(source))](
         source, perm, out, k, n, bits, is_awq, is_a_8bit, tiles
     )
     return out

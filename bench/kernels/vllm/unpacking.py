@@ -85,7 +85,8 @@ def load_words(words, pitch, first_row, first_column, ROWS: tl.constexpr, COLUMN
 
 @triton.jit
 def awq_tile(weights, pitch, lifts, n, k, N, CODES: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
-    words = load_words(weights.words, pitch, k, n // 8, BK, BN // 8)
+    first = n // BN * (BN // 8)  # visibly aligned, as the copy engine needs
+    words = load_words(weights.words, pitch, k, first, BK, BN // 8)
     return paired(lifted_fields(words, weights, lifts, 4).reshape(BK, BN).T)
 
 
