@@ -4,6 +4,7 @@ import contextlib
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from types import FrameType, ModuleType
 from typing import Any
@@ -122,7 +123,9 @@ class Guard(TorchDispatchMode):
         return False
 
     def _refuse(self, deed: str) -> None:
-        self._violation = self._violation or f"it {deed}"
+        stack = traceback.walk_stack(sys._getframe())
+        places = (f", on line {line}" for frame, line in stack if frame.f_code.co_filename == self._path)
+        self._violation = self._violation or f"it {deed}{next(places, '')}"
         raise Failure("violation", self._violation)
 
     def check(self) -> None:

@@ -1,6 +1,7 @@
 """On the simulator, CPU tensors pose as a GPU's, since candidates assert `x.is_cuda` and ask for "cuda"."""
 
 import contextlib
+import sys
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,6 +13,7 @@ GPU, CPU = torch.device("cuda", 0), torch.device("cpu")
 PROPERTIES = SimpleNamespace(
     name="simulator", major=9, minor=0, multi_processor_count=132, warp_size=32, total_memory=80 << 30
 )
+STREAM = SimpleNamespace(cuda_stream=0, device=GPU, synchronize=lambda: None)
 ANSWERS = {torch.Tensor.is_cuda: True, torch.Tensor.is_cpu: False, torch.Tensor.device: GPU}
 
 
@@ -27,15 +29,23 @@ class Pose(TorchFunctionMode):
             return ANSWERS[attribute]
         if func is torch.Tensor.cuda:
             return args[0]
+        if func is torch.Tensor.get_device:
+            return GPU.index
         if func is not torch.device:
             args, kwargs = map(on_host, args), {name: on_host(each) for name, each in (kwargs or {}).items()}
+            if isinstance(kwargs.get("device"), int):
+                kwargs["device"] = CPU
         return func(*args, **(kwargs or {}))
 
 
-def answer_for_the_gpu() -> None:
-    """For the rest of the process. `is_available` stays true to fact, since the compiler asks it."""
+def answer_for_the_gpu(module: str) -> None:
+    """For the rest of the process. Only `module` is told that CUDA is available: the compiler asks too."""
+    is_available = torch.cuda.is_available
+    torch.cuda.is_available = lambda: sys._getframe(1).f_globals.get("__name__") == module or is_available()
+    sys.modules["triton"].runtime.driver.active.get_active_torch_device = lambda: GPU
     answers = {
         "current_device": 0,
+        "current_stream": STREAM,
         "device_count": 1,
         "get_device_capability": (PROPERTIES.major, PROPERTIES.minor),
         "get_device_name": PROPERTIES.name,

@@ -29,10 +29,12 @@ from .guard import Guard
 from .placement import Placement
 from .subject import Seeds, Stopwatch, draw_call
 
+MODULE = "candidate"
+
 
 def load_file(path: str) -> ModuleType:
-    loader = importlib.machinery.SourceFileLoader("candidate", path)
-    module = sys.modules["candidate"] = ModuleType("candidate")
+    loader = importlib.machinery.SourceFileLoader(MODULE, path)
+    module = sys.modules[MODULE] = ModuleType(MODULE)
     # The public harness supplies these to a file that forgot to import them.
     triton = importlib.import_module("triton")
     vars(module).update(__file__=path, torch=torch, triton=triton, tl=triton.language, math=math)
@@ -71,7 +73,7 @@ class Worker:
         self._device.open()
         self._pose: Any = contextlib.nullcontext()
         if self._device.is_simulator and path:
-            pose.answer_for_the_gpu()
+            pose.answer_for_the_gpu(MODULE)
             self._pose = pose.Pose()
         self._guard = Guard(self._device, launcher_classes(), path)
         self._commons = Commons(launcher_classes())
