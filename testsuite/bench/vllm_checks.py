@@ -11,7 +11,18 @@ from tcc_kernel.bench.judge.device import Device
 from tcc_kernel.bench.judge.expectation import Expectation
 from tcc_kernel.bench.judge.placement import Placement
 from tcc_kernel.bench.judge.subject import Seeds, draw_call
-from tcc_kernel.bench.kernels.vllm import attention, cache, index, norm, quant, rope, rows, transform
+from tcc_kernel.bench.kernels.vllm import (
+    attention,
+    cache,
+    index,
+    norm,
+    paged_attention,
+    quant,
+    rope,
+    rows,
+    scan,
+    transform,
+)
 from tcc_kernel.bench.suites.vllm import attention as attention_references
 from tcc_kernel.bench.suites.vllm import cache as cache_references
 from tcc_kernel.bench.suites.vllm import scan as scan_references
@@ -66,6 +77,18 @@ def test_the_transform_is_sylvesters_and_can_leave_its_input(module):
     x = torch.randn(3, 64)
     hadamard = functools.reduce(torch.kron, [torch.tensor([[1.0, 1], [1, -1]])] * 6)
     assert_close(module.hadacore_transform(x, inplace=False), x @ hadamard / 8)
+
+
+@pytest.mark.parametrize("block", [8, 32])
+def test_runs_of_slots_may_start_and_end_anywhere(block):
+    runs = [(5, 16), (43, 46), (64, 119), (23, 40), (131, 190)]
+    slots = torch.cat([torch.tensor([-1, 0]), *(torch.arange(*run) for run in runs), torch.tensor([-1])])
+    key, value = torch.randn(2, len(slots), 1, 16).half()
+    ours = torch.zeros(192 // block, 1, 2, block, 8).half(), torch.zeros(192 // block, 1, 16, block).half()
+    expected = tuple(each.clone() for each in ours)
+    cache.reshape_and_cache(key, value, *ours, slots, "auto", ONE, ONE)
+    cache_references.reshape_and_cache(key, value, *expected, slots, "auto", ONE, ONE)
+    assert_close(ours, expected, atol=0, rtol=0)
 
 
 def test_the_scans_reference_is_the_recurrence():
@@ -139,10 +162,12 @@ def test_a_step_is_allowed_only_at_a_boundary(rounding, is_right):
     [
         norm.fused_add_rms_norm, norm.fused_qk_norm_rope, rope.rotary_embedding, cache.reshape_and_cache,
         cache.cp_gather_cache, cache.copy_blocks, quant.scaled_fp8_quant, attention.merge_attn_states,
+        scan.selective_scan_fwd, attention.paged_attention_v1,
     ],
 )  # fmt: skip
 def test_the_tiles_and_launches_of_large_inputs(monkeypatch, solution):
-    monkeypatch.setattr(rows, "ENOUGH_PROGRAMS", 0)
+    for module in (rows, scan, paged_attention):
+        monkeypatch.setattr(module, "ENOUGH_PROGRAMS", 0)
     monkeypatch.setattr(quant, "PARTIAL_MAXIMA", 1)
     monkeypatch.setattr(index, "MOST_TENSORS", 3)
     rows.plan_tiles.cache_clear()

@@ -1,7 +1,8 @@
 """Attention of one query a sequence over a paged cache.
 
-A program takes a stretch of one sequence, and all the query heads that share a key head, so the cache is
-read once. Where sequences are split to fill the GPU, a second kernel merges the stretches.
+A program is one warp, which waits for no other. It takes a stretch of one sequence, and all the query heads
+that share a key head, so the cache is read once. Where sequences are split to fill the GPU, a second kernel
+merges the stretches.
 """
 
 import math
@@ -16,10 +17,9 @@ from .rows import element, rows_of
 
 LOG2_E = tl.constexpr(math.log2(math.e))
 LOWEST = tl.constexpr(-1e30)  # finite, so that a stretch with nothing to attend to gives no NaN
-ENOUGH_PROGRAMS = 2048
-SHORTEST_STRETCH, MOST_STRETCHES = 256, 64
-TILE_BYTES = 16384
-WARPS, STAGES = 4, 2
+ENOUGH_PROGRAMS = 3072
+SHORTEST_STRETCH, MOST_STRETCHES = 32, 64
+TILE_BYTES = 4096
 
 
 class Shape(NamedTuple):
@@ -29,7 +29,7 @@ class Shape(NamedTuple):
     block: int
     run: int  # the features of a key that lie together
     # Of a tile.
-    rows: int
+    members: int
     features: int
     tokens: int
 
@@ -57,35 +57,41 @@ def is_seen(token, head, length, SPARSITY: tl.constexpr, SHAPE: tl.constexpr):
 
 
 @triton.jit
+def load_pages(cache, blocks, exists, SHAPE: tl.constexpr):
+    """As [page, element], in the order of memory. Any other order would ask for a few bytes of many lines."""
+    index = tl.arange(0, SHAPE.features * SHAPE.block)[None, :]
+    return tl.load(cache + blocks + index, mask=exists & (index < SHAPE.head * SHAPE.block), other=0.0)
+
+
+@triton.jit
 def attend(
     state, start, end, length, q, head, slope, keys, values, table, block_stride, scale,
     SHAPE: tl.constexpr, SPARSITY: tl.constexpr, IS_LAST: tl.constexpr,
 ):  # fmt: skip
     """Takes a tile into the running maximum, sum and weighted values. Only the last may be short."""
+    PAGES: tl.constexpr = SHAPE.tokens // SHAPE.block
     greatest, total, weighted = state
-    index, feature = tl.arange(0, SHAPE.tokens), tl.arange(0, SHAPE.features)
-    token, slot = start + index, index % SHAPE.block
-    page = start // SHAPE.block + index // SHAPE.block
-    has_page = page * SHAPE.block < end if IS_LAST else index >= 0
-    block = tl.load(table + page, mask=has_page if IS_LAST else None).to(tl.int64) * block_stride
-    inside = has_page[:, None] & (feature < SHAPE.head)[None, :]
-    within = feature // SHAPE.run * (SHAPE.block * SHAPE.run) + feature % SHAPE.run
-    k = tl.load(keys + (block + slot * SHAPE.run)[:, None] + within[None, :], mask=inside, other=0.0)
-    v = tl.load(values + (block + slot)[:, None] + feature[None, :] * SHAPE.block, mask=inside, other=0.0)
-    v = v.to(q.dtype)
+    token, page = start + tl.arange(0, SHAPE.tokens), tl.arange(0, PAGES)[:, None]
+    exists = start + page * SHAPE.block < end if IS_LAST else page >= 0
+    blocks = tl.load(table + start // SHAPE.block + page, mask=exists, other=0).to(tl.int64) * block_stride
+    k, v = load_pages(keys, blocks, exists, SHAPE), load_pages(values, blocks, exists, SHAPE)
+    k = tl.permute(tl.reshape(k, (PAGES, SHAPE.features // SHAPE.run, SHAPE.block, SHAPE.run)), (0, 2, 1, 3))
+    v = tl.permute(tl.reshape(v, (PAGES, SHAPE.features, SHAPE.block)), (1, 0, 2))
+    k = tl.reshape(k, (SHAPE.tokens, SHAPE.features)).to(q.dtype)
+    v = tl.reshape(v, (SHAPE.features, SHAPE.tokens)).to(q.dtype)
 
-    scores = tl.dot(q, tl.trans(k.to(q.dtype)), input_precision="ieee") * scale
+    scores = tl.dot(k, q, input_precision="ieee") * scale
     if slope is not None:
-        scores += slope * (token - length + 1)[None, :]
+        scores += slope * (token - length + 1)[:, None]
     if SPARSITY is not None:
-        scores = tl.where(is_seen(token[None, :], head, length, SPARSITY, SHAPE), scores, -float("inf"))
+        scores = tl.where(is_seen(token[:, None], head, length, SPARSITY, SHAPE), scores, -float("inf"))
     if IS_LAST:
-        # Whole pages are read, for the sake of wide loads, and a free slot may hold NaN.
-        scores = tl.where((token < end)[None, :], scores, -float("inf"))
-        v = tl.where((token < end)[:, None], v, 0.0)
-    highest = tl.maximum(greatest, tl.max(scores, 1, keep_dims=True))
+        # A page's free slots may hold NaN.
+        scores = tl.where((token < end)[:, None], scores, -float("inf"))
+        v = tl.where((token < end)[None, :], v, 0.0)
+    highest = tl.maximum(greatest, tl.max(scores, 0, keep_dims=True))
     weights, fading = tl.exp2(scores - highest), tl.exp2(greatest - highest)
-    weighted = tl.dot(weights.to(q.dtype), v, weighted * fading, input_precision="ieee")
+    weighted = tl.dot(v, weights.to(q.dtype), weighted * fading, input_precision="ieee")
     return highest, total * fading + weights, weighted
 
 
@@ -94,11 +100,12 @@ def attention_kernel(
     out, partial, levels, query, keys, values, cache_strides, tables, table_stride, lengths, slopes,
     key_scale, value_scale, scale, stretch, SHAPE: tl.constexpr, SPARSITY: tl.constexpr,
 ):  # fmt: skip
+    """The query heads are columns, since a matrix instruction has half as many of those to fill."""
     sequence, kv_head = tl.program_id(0) // SHAPE.kv_heads, tl.program_id(0) % SHAPE.kv_heads
     length = tl.load(lengths + sequence)
     first = tl.program_id(1) * stretch
     end = tl.maximum(tl.minimum(first + stretch, length), first)
-    member, feature = tl.arange(0, SHAPE.rows)[:, None], tl.arange(0, SHAPE.features)[None, :]
+    member, feature = tl.arange(0, SHAPE.members)[None, :], tl.arange(0, SHAPE.features)[:, None]
     head, row = kv_head * SHAPE.group + member, tl.program_id(0) * SHAPE.group + member
     inside = (member < SHAPE.group) & (feature < SHAPE.head)
     q = tl.load(element(query, row, feature), mask=inside, other=0.0)
@@ -109,9 +116,9 @@ def attention_kernel(
     table = tables + sequence.to(tl.int64) * table_stride
 
     state = (
-        tl.full((SHAPE.rows, 1), LOWEST, tl.float32),
-        tl.full((SHAPE.rows, SHAPE.tokens), 0.0, tl.float32),
-        tl.full((SHAPE.rows, SHAPE.features), 0.0, tl.float32),
+        tl.full((1, SHAPE.members), LOWEST, tl.float32),
+        tl.full((SHAPE.tokens, SHAPE.members), 0.0, tl.float32),
+        tl.full((SHAPE.features, SHAPE.members), 0.0, tl.float32),
     )
     whole = end - (end - first) % SHAPE.tokens
     for start in range(first, whole, SHAPE.tokens):
@@ -125,7 +132,7 @@ def attention_kernel(
             SHAPE, SPARSITY, True,
         )  # fmt: skip
 
-    total = tl.sum(state[1], 1, keep_dims=True)
+    total = tl.sum(state[1], 0, keep_dims=True)
     total = tl.where(total == 0, 1.0, total)
     result = state[2] * ((1.0 if value_scale is None else tl.load(value_scale)) / total)
     if partial is None:
@@ -153,9 +160,12 @@ def shape_of(query: torch.Tensor, keys: torch.Tensor, kv_heads: int, block: int)
     run = 16 // keys.itemsize
     if heads % kv_heads or head % run or block & (block - 1):
         raise ValueError(f"{heads} heads of {head} do not go with {kv_heads} key heads in blocks of {block}")
-    rows, features = (max(triton.next_power_of_2(each), 16) for each in (heads // kv_heads, head))
-    tokens = max(min(TILE_BYTES // (features * query.itemsize), 128), block, 16)
-    return Shape(kv_heads, heads // kv_heads, head, block, run, rows, features, tokens)
+    members, features = (
+        max(triton.next_power_of_2(heads // kv_heads), 8),
+        max(triton.next_power_of_2(head), 16),
+    )
+    tokens = max(min(TILE_BYTES // (features * query.itemsize), SHORTEST_STRETCH), block, 16)
+    return Shape(kv_heads, heads // kv_heads, head, block, run, members, features, tokens)
 
 
 def stretch_of(programs: int, longest: int, tokens: int) -> int:
@@ -196,7 +206,7 @@ def paged_attention_v1(
         tables.stride(0), seq_lens.contiguous(),
         alibi_slopes if alibi_slopes is None else alibi_slopes.contiguous(),
         *((None, None) if kv_cache_dtype == "auto" else (k_scale, v_scale)), float(scale), stretch, shape,
-        sparsity if sparsity.stride > 1 else None, num_warps=WARPS, num_stages=STAGES,
+        sparsity if sparsity.stride > 1 else None, num_warps=1, num_stages=1,
     )  # fmt: skip
     if stretches > 1:
         padded = triton.next_power_of_2(stretches)

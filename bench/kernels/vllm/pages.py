@@ -14,7 +14,7 @@ from .quantized import as_stored, divided
 from .rows import plan_tiles
 
 SECTOR_BYTES = 32
-CROSSED_TOKENS = 16
+LEAST_CROSSED_TOKENS = 16
 
 
 class Move(NamedTuple):
@@ -71,17 +71,13 @@ def plan_moves(moves: Sequence[Move], count: int, crossed: bool = False) -> Plan
     plan = plan_tiles(count, width, itemsize)
     tokens, pieces, columns = plan.tile.rows, 1, plan.tile.columns
     if crossed:
-        tokens, columns = CROSSED_TOKENS, SECTOR_BYTES // itemsize
+        tokens = max(SECTOR_BYTES // moves[0].cache.itemsize, LEAST_CROSSED_TOKENS)
+        columns = SECTOR_BYTES // itemsize
         pieces = plan.tile.rows * plan.tile.columns // (tokens * columns)
     forms = [form_of(each.packed, each.cache, pieces, columns) for each in moves]
     parts = triton.cdiv(width, pieces * columns)
     grid = (triton.cdiv(count, tokens) * parts,)
     return Plan(grid, (*moves, None)[:2], (*forms, None)[:2], tokens, parts, plan.warps)
-
-
-@triton.jit
-def own_tokens(TOKENS: tl.constexpr, PARTS: tl.constexpr):
-    return tl.program_id(0) // PARTS * TOKENS + tl.arange(0, TOKENS)[None, :, None]
 
 
 @triton.jit
@@ -99,11 +95,16 @@ def fetch(move, places, FORM: tl.constexpr, PARTS: tl.constexpr, INTO_CACHE: tl.
     paged += head * FORM.cache_strides[2]
     paged += feature // FORM.run * FORM.cache_strides[3] + feature % FORM.run * FORM.cache_strides[4]
     inside = exists & (column < FORM.width)
-    values = tl.load(packed if INTO_CACHE else paged, mask=inside)
-    if move.scale is not None:
-        values, scale = values.to(tl.float32), tl.load(move.scale)
-        values = divided(values, scale) if INTO_CACHE else values * scale
-    return paged if INTO_CACHE else packed, values, inside
+    return paged if INTO_CACHE else packed, tl.load(packed if INTO_CACHE else paged, mask=inside), inside
+
+
+@triton.jit
+def deposit(fetched, scale, INTO_CACHE: tl.constexpr):
+    target, values, inside = fetched
+    if scale is not None:
+        values = values.to(tl.float32)
+        values = divided(values, tl.load(scale)) if INTO_CACHE else values * tl.load(scale)
+    tl.store(target, values, mask=inside)
 
 
 @triton.jit
@@ -112,21 +113,44 @@ def transfer(
     FIRST: tl.constexpr, SECOND: tl.constexpr, PARTS: tl.constexpr, INTO_CACHE: tl.constexpr,
 ):  # fmt: skip
     """Both loads come before either store, so that they are in flight together."""
-    target, values, inside = fetch(first, places, FIRST, PARTS, INTO_CACHE)
+    fetched = fetch(first, places, FIRST, PARTS, INTO_CACHE)
     if SECOND is not None:
-        other_target, other_values, other_inside = fetch(second, places, SECOND, PARTS, INTO_CACHE)
-        tl.store(other_target, other_values, mask=other_inside)
-    tl.store(target, values, mask=inside)
+        deposit(fetch(second, places, SECOND, PARTS, INTO_CACHE), second.scale, INTO_CACHE)
+    deposit(fetched, first.scale, INTO_CACHE)
+
+
+@triton.jit
+def boundary(token, slots, count, BLOCK: tl.constexpr, TOKENS: tl.constexpr):
+    """Moved back to where a run of slots enters a sector. Two programs that share one take twice as long."""
+    is_inner = (token > 0) & (token < count)
+    slot = tl.load(slots + token, mask=is_inner, other=0)
+    goes_on = (slot > 0) & (tl.load(slots + token - 1, mask=is_inner, other=0) == slot - 1)
+    return tl.minimum(token, count) - tl.where(goes_on, slot % BLOCK % TOKENS, 0).to(tl.int32)
+
+
+@triton.jit
+def scatter_tile(
+    first, second, slots, start, end, BLOCK: tl.constexpr, FIRST: tl.constexpr, SECOND: tl.constexpr,
+    TOKENS: tl.constexpr, PARTS: tl.constexpr,
+):  # fmt: skip
+    token = start + tl.arange(0, TOKENS)[None, :, None]
+    slot = tl.load(slots + token, mask=token < end, other=-1)
+    transfer(first, second, (token, slot // BLOCK, slot % BLOCK, slot >= 0), FIRST, SECOND, PARTS, True)
 
 
 @triton.jit
 def scatter_kernel(
-    first, second, slots, count,
-    BLOCK: tl.constexpr, FIRST: tl.constexpr, SECOND: tl.constexpr, TOKENS: tl.constexpr, PARTS: tl.constexpr,
+    first, second, slots, count, BLOCK: tl.constexpr, FIRST: tl.constexpr, SECOND: tl.constexpr,
+    TOKENS: tl.constexpr, PARTS: tl.constexpr, CROSSED: tl.constexpr,
 ):  # fmt: skip
-    token = own_tokens(TOKENS, PARTS)
-    slot = tl.load(slots + token, mask=token < count, other=-1)
-    transfer(first, second, (token, slot // BLOCK, slot % BLOCK, slot >= 0), FIRST, SECOND, PARTS, True)
+    start, end = tl.program_id(0) // PARTS * TOKENS, count
+    if CROSSED:
+        end = boundary(start + TOKENS, slots, count, BLOCK, TOKENS)
+        start = boundary(start, slots, count, BLOCK, TOKENS)
+        # Only where a run ends.
+        if end - start > TOKENS:
+            scatter_tile(first, second, slots, start + TOKENS, end, BLOCK, FIRST, SECOND, TOKENS, PARTS)
+    scatter_tile(first, second, slots, start, end, BLOCK, FIRST, SECOND, TOKENS, PARTS)
 
 
 def scatter(moves: Sequence[Move], slots: torch.Tensor, crossed: bool = False) -> None:
@@ -136,7 +160,7 @@ def scatter(moves: Sequence[Move], slots: torch.Tensor, crossed: bool = False) -
     plan = plan_moves(moves, len(slots), crossed)
     scatter_kernel[plan.grid](
         *plan.moves, slots.contiguous(), len(slots), moves[0].cache.shape[1], *plan.forms, plan.tokens,
-        plan.parts, num_warps=plan.warps,
+        plan.parts, crossed, num_warps=plan.warps,
     )  # fmt: skip
 
 
@@ -156,7 +180,7 @@ def gather_kernel(
     BLOCK: tl.constexpr, FIRST: tl.constexpr, SECOND: tl.constexpr, TOKENS: tl.constexpr, PARTS: tl.constexpr,
     STEPS: tl.constexpr,
 ):  # fmt: skip
-    token = own_tokens(TOKENS, PARTS)
+    token = tl.program_id(0) // PARTS * TOKENS + tl.arange(0, TOKENS)[None, :, None]
     if sequences is None:
         sequence = sequence_of(token, bounds, batch, STEPS)
     else:

@@ -1,4 +1,4 @@
-"""Mamba's selective scan. A program takes a few channels of one sequence, a chunk of time at once."""
+"""Mamba's selective scan. A warp takes a few channels of one sequence through time, step by step."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,10 @@ import triton.language as tl
 from triton.language.extra import libdevice
 
 LOG2_E = tl.constexpr(math.log2(math.e))
-STEPS, ELEMENTS = 32, 4096
+STEPS = 8
+# The states that a warp holds. More of them share each load of B and C, but make fewer programs.
+FEW_STATES, MANY_STATES = 128, 512
+ENOUGH_PROGRAMS = 1024
 
 
 class Series(NamedTuple):
@@ -26,8 +29,14 @@ class Tile(NamedTuple):
 
 
 @triton.jit
-def compose(decay, gain, later_decay, later_gain):
-    return decay * later_decay, gain * later_decay + later_gain
+def columns_of(x):
+    """A tuple of them, each as [rows, 1]."""
+    if x.shape[1] == 1:
+        columns = (x,)
+    else:
+        left, right = tl.split(tl.permute(tl.reshape(x, (x.shape[0], 2, x.shape[1] // 2)), (0, 2, 1)))
+        columns = columns_of(left) + columns_of(right)
+    return columns
 
 
 @triton.jit
@@ -49,9 +58,9 @@ def scan_kernel(
     sequence = tl.program_id(1).to(tl.int64)
     tiles = tl.cdiv(per_group, TILE.channels)
     group = (tl.program_id(0) // tiles).to(tl.int64)
-    member = tl.program_id(0) % tiles * TILE.channels + tl.arange(0, TILE.channels)[:, None, None]
+    member = tl.program_id(0) % tiles * TILE.channels + tl.arange(0, TILE.channels)[:, None]
     channel, has_channel = group * per_group + member, member < per_group
-    state, step = tl.arange(0, TILE.states)[None, :, None], tl.arange(0, TILE.steps)[None, None, :]
+    state, step = tl.arange(0, TILE.states)[None, :], tl.arange(0, TILE.steps)[None, :]
     is_held = has_channel & (state < size)
     first = 0 if bounds is None else tl.load(bounds + sequence)
     count = length if bounds is None else tl.load(bounds + sequence + 1) - first
@@ -75,17 +84,19 @@ def scan_kernel(
         inside = has_channel & is_due
         x = tl.load(at(u, sequence, channel, time), mask=inside, other=0.0).to(tl.float32)
         interval = tl.load(at(delta, sequence, channel, time), mask=inside, other=0.0).to(tl.float32)
-        inward = load_projection(b, sequence, group, state, time, is_due & (state < size))
-        outward = load_projection(c, sequence, group, state, time, is_due & (state < size))
         if bias is not None:
             interval += tl.load(bias + channel, mask=has_channel, other=0.0)
         if SOFTPLUS:
             interval = tl.where(interval <= 20, libdevice.log1p(tl.exp(interval)), interval)
         interval = tl.where(is_due, interval, 0.0)
-        decay, gain = tl.associative_scan((tl.exp2(interval * rates), interval * x * inward), 2, compose)
-        history = decay * held + gain
-        held = tl.sum(tl.where(step == TILE.steps - 1, history, 0.0), 2, keep_dims=True)
-        y = tl.sum(history * outward, 1, keep_dims=True)
+        intervals, inputs = columns_of(interval), columns_of(interval * x)
+        y = tl.zeros_like(x)
+        for i in tl.static_range(len(inputs)):
+            exists = (start + i < count) & (state < size)
+            inward = load_projection(b, sequence, group, state, first + start + i, exists)
+            outward = load_projection(c, sequence, group, state, first + start + i, exists)
+            held = held * tl.exp2(intervals[i] * rates) + inputs[i] * inward
+            y = tl.where(step == i, tl.sum(held * outward, 1, keep_dims=True), y)
         if skip is not None:
             y += x * tl.load(skip + channel, mask=has_channel, other=0.0)
         if gate is None:
@@ -131,12 +142,13 @@ def selective_scan_fwd(
             f"the groups must share the channels evenly, and block_size be a multiple of {STEPS}"
         )
     states = triton.next_power_of_2(size)
-    tile = Tile(max(ELEMENTS // (states * STEPS), 1), states, STEPS)
+    held = MANY_STATES if batch * channels * states >= ENOUGH_PROGRAMS * MANY_STATES else FEW_STATES
+    tile = Tile(max(held // states, 1), states, STEPS)
     slots = dense(cache_indices)
     scan_kernel[groups * triton.cdiv(channels // groups, tile.channels), batch](
         series(u, is_packed), series(delta, is_packed), dense(A), series(B, is_packed), series(C, is_packed),
         dense(D_), z_ if z_ is None else series(z_, is_packed), dense(delta_bias_), dense(query_start_loc),
         slots, 0 if slots is None else slots.stride(0), dense(has_initial_state), ssm_states,
         ssm_states.stride(), pad_slot_id, *map(dense, blocks), u.shape[-1], channels // groups, size,
-        block_size, delta_softplus, tile,
+        block_size, delta_softplus, tile, num_warps=1,
     )  # fmt: skip
