@@ -85,8 +85,13 @@ def fetch(move, places, FORM: tl.constexpr, PARTS: tl.constexpr, INTO_CACHE: tl.
     """Where the program's part of the entries goes, its values, and which of them exist."""
     token, block, slot, exists = places
     piece = tl.program_id(0) % PARTS * FORM.pieces + tl.arange(0, FORM.pieces)[:, None, None]
-    column = piece * FORM.columns + tl.arange(0, FORM.columns)[None, None, :]
-    head, feature = (column // FORM.head).to(tl.int64), column % FORM.head
+    within = tl.arange(0, FORM.columns)[None, None, :]
+    column = piece * FORM.columns + within
+    # A piece within one run has one division, and its elements lie at constant distances.
+    IN_ONE_RUN: tl.constexpr = FORM.run % FORM.columns == 0
+    coarse = piece * FORM.columns if IN_ONE_RUN else column
+    fine = within.to(tl.int64) if IN_ONE_RUN else 0
+    head, feature = (coarse // FORM.head).to(tl.int64), coarse % FORM.head
     packed = move.packed + token.to(tl.int64) * FORM.packed_strides[0]
     packed += head * FORM.packed_strides[1] + feature.to(tl.int64) * FORM.packed_strides[2]
     paged = (
@@ -94,6 +99,7 @@ def fetch(move, places, FORM: tl.constexpr, PARTS: tl.constexpr, INTO_CACHE: tl.
     )
     paged += head * FORM.cache_strides[2]
     paged += feature // FORM.run * FORM.cache_strides[3] + feature % FORM.run * FORM.cache_strides[4]
+    packed, paged = packed + fine * FORM.packed_strides[2], paged + fine * FORM.cache_strides[4]
     inside = exists & (column < FORM.width)
     return paged if INTO_CACHE else packed, tl.load(packed if INTO_CACHE else paged, mask=inside), inside
 
