@@ -167,6 +167,9 @@ def packed_product(
     if a.dtype not in (torch.float16, torch.bfloat16) or weights.scales.dtype != a.dtype or a.stride(1) != 1:
         raise TypeError("the activations must have contiguous rows, and they and the scales be fp16 or bf16")
     require_contiguous(*weights, order, out)
+    kept = k if weights.positions is None else k // 2
+    if 8 * weights.words.nbytes < kept * n * codes.bits or weights.scales.shape[1] < n:
+        raise ValueError(f"the weights and their scales do not hold {k} rows of {n} columns")
     group_size = k // len(weights.scales) if weights.groups is None else k
     depth = math.gcd(group_size, DEEPEST_TILE)
     if depth < form.least_depth or not k or k % group_size:

@@ -66,6 +66,8 @@ def marlin_repack(
         raise ValueError(
             f"Marlin takes 4 or 8 bits, in under 2^31 words that are whole tiles of {height} by 64"
         )
+    if 32 * source.numel() != len(source) * k * n * bits:
+        raise ValueError(f"each expert's weights must have {k} rows of {n} columns")
     require_contiguous(source, perm)
     out = source.new_empty((len(source), k // 16, n * bits // 2))
     tiles = 32 // bits

@@ -71,6 +71,8 @@ def cutlass_scaled_mm_azp(
 ) -> Tensor:  # fmt: skip
     if a.dtype != b.dtype or a.dtype not in (torch.int8, torch.float8_e4m3fn):
         raise TypeError(f"a and b must both be int8 or both fp8, not {a.dtype} and {b.dtype}")
+    if a.shape[-1] != len(b):
+        raise ValueError(f"a has {a.shape[-1]} columns, but b has {len(b)} rows")
     out = a.new_empty((*a.shape[:-1], b.shape[1]), dtype=out_dtype)
     a = a.view(-1, a.shape[-1])
     (m, k), n = a.shape, b.shape[1]

@@ -148,7 +148,8 @@ def product_case(
 
 
 def matrix_cases() -> Iterator[Case]:
-    yield product_case(tokens=5, k=256, n=75)
+    yield product_case(tokens=13, k=256, n=75)
+    yield product_case(tokens=7, k=160, n=33, kind=Type.Q8_0)
     yield product_case(tokens=Unseen(17, 31), k=512, n=64, kind=Type.Q8_0, dtype=FP16)
     yield product_case(tokens=70, k=256, n=40, kind=Type.Q4_1, dtype=BF16)
     yield product_case(tokens=11, k=96, n=130, kind=Type.Q5_0)
