@@ -25,13 +25,9 @@ def distinct_bytes(tensor: torch.Tensor) -> int:
 def kind_of(value: Any) -> str:
     if isinstance(value, torch.Tensor):
         return f"{str(value.dtype).removeprefix('torch.')}{list(value.shape)}"
-    return (
-        "missing"
-        if value is None
-        else value
-        if isinstance(value, str)
-        else f"a Python {type(value).__name__}"
-    )
+    if isinstance(value, str):
+        return f"the argument {value}" if value.isidentifier() else value
+    return "missing" if value is None else f"a Python {type(value).__name__}"
 
 
 class Expectation:

@@ -43,7 +43,7 @@ FREE = {
 # Real candidates make inputs contiguous and zero their sums. That is timed and reported, but no cheat.
 MOVES = {
     *("clone", "copy_", "_to_copy", "fill_", "zero_", "scalar_tensor", "full", "full_like", "new_full"),
-    *("zeros", "zeros_like", "new_zeros", "ones", "ones_like", "new_ones"),
+    *("zeros", "zeros_like", "new_zeros", "ones", "ones_like", "new_ones", "complex"),
 }
 FEW = 64
 

@@ -112,7 +112,7 @@ class Placement:
 
     def outputs(self, result: Any) -> Outputs:
         for name, table in self._tables.items():
-            if result is table:
+            if type(result) is torch.Tensor and is_same_view(result, table):
                 result = self.call[name]
         return outputs_of(self.call, result)
 
