@@ -28,6 +28,16 @@ Bytes files_read(Arena *arena, const char *path) {
     return bytes;
 }
 
+const char *files_after_byte_order_mark(const char *text) {
+    static const char mark[] = "\xEF\xBB\xBF";
+    return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;
+}
+
+bool files_are_same(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 static bool write_all(int descriptor, Bytes bytes) {
     while (bytes.size) {
         ssize_t written = write(descriptor, bytes.data, bytes.size);

@@ -11,6 +11,12 @@ typedef struct Bytes {
 /* Of a regular file, followed by a zero byte. No data on failure. */
 Bytes files_read(Arena *arena, const char *path);
 
+/* The text after UTF-8's byte order mark, or all of it if it has none. */
+const char *files_after_byte_order_mark(const char *text);
+
+/* Whether both exist, and are one file or folder. */
+bool files_are_same(const char *path, const char *other);
+
 /* Readers see the old file or all of the new one, never a part. */
 bool files_replace(Arena *arena, const char *path, const Bytes *parts, int count);
 

@@ -125,6 +125,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case 'o': compile->output = text; break;
     case 's': compile->request.options.signature = text; break;
     case KEY_GUARD: compile->use_guard = true; break;
+    case ARGP_KEY_END: request_check_output(state, &compile->request, compile->output); break;
     default: return ARGP_ERR_UNKNOWN;
     }
     return 0;

@@ -129,14 +129,12 @@ static tcc_status *explain_request(Explain *explain) {
 
 /* ---- The command line ---- */
 
-enum { KEY_JSON = 0x100, KEY_GUARD, KEY_GENERAL, KEY_PROGRAM };
+enum { KEY_JSON = 0x100, KEY_GENERAL, KEY_PROGRAM };
 
 static const struct argp_option options[] = {
     {"output", 'o', "PAGE.html", 0, "Write a page with every stage and pictures, instead of the summary", 1},
     {"json", KEY_JSON, NULL, 0, "Print the facts as JSON, instead of the summary", 0},
     {"signature", 's', "LIST", 0, "Every parameter's TYPE or VALUE in order: \"*fp32:16,i32,1024\"", 0},
-    {"guard", KEY_GUARD, NULL, 0, "Explain the code that a launch of the example runs. This is the default",
-     0},
     {"general", KEY_GENERAL, NULL, 0, "Explain the variant that relies on no guard, which `compile' gives",
      0},
     {.doc = "The example launch, whose accesses are counted:", .group = 4},
@@ -158,6 +156,7 @@ static void parse_sample(const struct argp_state *state, Explain *explain, const
 
 static void check_options(const struct argp_state *state, Explain *explain) {
     ExampleLaunch *example = &explain->example;
+    request_check_output(state, &explain->request, explain->page);
     if (explain->page && explain->prints_json)
         argp_error(state, "--json prints to standard output, and -o writes a page: give one of them");
     for (int axis = 0; axis < GRID_AXES; axis++) {
@@ -176,7 +175,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case 'o': explain->page = text; break;
     case KEY_JSON: explain->prints_json = true; break;
     case 's': request->options.signature = text; break;
-    case KEY_GUARD: request->options.flags &= ~TCC_COMPILE_STANDALONE; break;
     case KEY_GENERAL: request->options.flags |= TCC_COMPILE_STANDALONE; break;
     case 'e': parse_sample(state, explain, text); break;
     case 'g':

@@ -119,6 +119,11 @@ void request_deinitialize(Request *request) {
     tcc_source_release(request->source);
 }
 
+void request_check_output(const struct argp_state *state, const Request *request, const char *output) {
+    if (!command_is_stream(output) && files_are_same(output, request->options.path))
+        argp_error(state, "the output would replace the kernel's source, %s", request->options.path);
+}
+
 static const char *const *ended_by_null(Arena *arena, StringList *list) {
     VEC_PUSH(arena, list, NULL);
     list->count--;

@@ -1,4 +1,4 @@
-/* The kernel that `compile` or `run` is asked for: its file, its arguments and its options. */
+/* The kernel that `compile`, `run` or `explain` is asked for: its file, its arguments and its options. */
 #pragma once
 
 #include "tools/command.h"
@@ -23,6 +23,9 @@ extern const struct argp request_parser;
 /* Before the arguments are parsed, which reorders them. */
 void request_initialize(Request *request, Arena *arena, int argc, char **argv);
 void request_deinitialize(Request *request);
+
+/* Ends the process if the output, which may be NULL, is the kernel's own file. */
+void request_check_output(const struct argp_state *state, const Request *request, const char *output);
 
 /* Opens the file, and chooses the kernel. */
 tcc_status *request_open(Request *request);

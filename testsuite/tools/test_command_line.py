@@ -164,6 +164,15 @@ def test_failure_leaves_the_output_alone(tcc, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
 
 
+@pytest.mark.parametrize("command", ["compile", "explain"])
+def test_the_output_may_not_replace_the_source(tcc, tmp_path, command):
+    source, text = tmp_path / "add.tk", ADD.read_text()
+    source.write_text(text)
+    (tmp_path / "link").symlink_to(source)
+    assert "would replace" in tcc(command, source, "-o", tmp_path / "link", status=2).stderr
+    assert source.read_text() == text
+
+
 def test_an_output_keeps_its_link_and_its_mode(tcc, tmp_path):
     file, link = tmp_path / "file", tmp_path / "link"
     file.touch(0o600)
