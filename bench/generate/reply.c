@@ -26,8 +26,8 @@ static const char *next_line(const char *line) {
 }
 
 static const char *after_thinking(const char *reply) {
-    static const char end[] = "</think>", byte_order_mark[] = "\xEF\xBB\xBF";
-    reply += starts_with(reply, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    static const char end[] = "</think>";
+    reply = files_after_byte_order_mark(reply);
     for (const char *found; (found = strstr(reply, end));)
         reply = found + strlen(end);
     return starts_with(reply + strspn(reply, " \r\n"), "<think>") ? "" : reply;

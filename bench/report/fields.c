@@ -22,8 +22,7 @@ void fields_reject(Fields *fields, const char *format, ...) {
 }
 
 static void parse(Fields *fields, Bytes bytes) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    size_t start = strncmp(bytes.data, byte_order_mark, 3) == 0 ? 3 : 0;
+    size_t start = files_after_byte_order_mark(bytes.data) - bytes.data;
     json_tokener *tokener = json_tokener_new();
     fields->root = json_tokener_parse_ex(tokener, bytes.data + start, (int)(bytes.size - start + 1));
     enum json_tokener_error error = json_tokener_get_error(tokener);

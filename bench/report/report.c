@@ -5,13 +5,10 @@
 #include "bench/report/scores.h"
 
 #include <math.h>
-#include <sys/stat.h>
 
 static bool is_named_earlier(const char *const *folders, int index) {
-    struct stat this, earlier;
     for (int i = 0; i < index; i++)
-        if (stat(folders[index], &this) == 0 && stat(folders[i], &earlier) == 0 &&
-            this.st_dev == earlier.st_dev && this.st_ino == earlier.st_ino)
+        if (files_are_same(folders[index], folders[i]))
             return true;
     return false;
 }

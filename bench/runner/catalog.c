@@ -63,7 +63,8 @@ bool catalog_takes_programs(const json_object *entry) {
     return json_member(entry, "size_class");
 }
 
-const char *catalog_short_name(const json_object *entry) {
+/* "add" of "aten::add". */
+static const char *short_name(const json_object *entry) {
     const char *name = json_text(entry, "name"), *colon = strrchr(name, ':');
     return colon ? colon + 1 : name;
 }
@@ -75,7 +76,8 @@ static size_t length_with_separator(const char *suite, const char *text) {
     return matches ? length + 2 : 0;
 }
 
-size_t catalog_prefix_length(const json_object *entry, const char *text) {
+/* The length of "aten::", "aten__", "vllm13::" or the like, if the text starts with the entry's suite. */
+static size_t prefix_length(const json_object *entry, const char *text) {
     size_t length = length_with_separator(json_text(entry, "suite"), text);
     return !length && json_text_is(entry, "suite", "vllm") ? length_with_separator(public_vllm, text)
                                                            : length;
@@ -85,7 +87,7 @@ json_object *catalog_find(json_object *catalog, const char *name) {
     json_object *found = NULL;
     int count = 0;
     JSON_EACH(entry, catalog)
-        if (strcmp(name + catalog_prefix_length(entry, name), catalog_short_name(entry)) == 0) {
+        if (strcmp(name + prefix_length(entry, name), short_name(entry)) == 0) {
             found = entry;
             count++;
         }
@@ -111,7 +113,7 @@ static bool is_in_suite(Arena *arena, const json_object *entry, const char *name
 static bool matches_pattern(Arena *arena, const json_object *entry, const char *pattern) {
     (void)arena;
     return fnmatch(pattern, json_text(entry, "name"), 0) == 0 ||
-           fnmatch(pattern + catalog_prefix_length(entry, pattern), catalog_short_name(entry), 0) == 0;
+           fnmatch(pattern + prefix_length(entry, pattern), short_name(entry), 0) == 0;
 }
 
 typedef bool Matcher(Arena *arena, const json_object *entry, const char *word);

@@ -21,10 +21,6 @@ tcc_status *catalog_select(json_object *catalog, const Selection *selection, jso
 bool catalog_is_task(const json_object *entry);
 /* Whether a whole CUDA C++ program may be its candidate. */
 bool catalog_takes_programs(const json_object *entry);
-/* "add" of "aten::add". */
-const char *catalog_short_name(const json_object *entry);
-/* The length of "aten::", "aten__", "vllm13::" or the like, if the text starts with the entry's suite. */
-size_t catalog_prefix_length(const json_object *entry, const char *text);
 /* By a name with or without its suite. NULL if there is none, or more than one. */
 json_object *catalog_find(json_object *catalog, const char *name);
 tcc_status *catalog_no_such_operator(const char *name);

@@ -23,7 +23,7 @@ static const char *const binding_settings[] = {"format",   "tool",     "suite", 
 
 static json_object *read_json(Arena *arena, const char *path) {
     Bytes text = files_read(arena, path);
-    return text.data ? json_tokener_parse(text.data) : NULL;
+    return text.data ? json_tokener_parse(files_after_byte_order_mark(text.data)) : NULL;
 }
 
 static tcc_status *lock_and_read(Arena *arena, Store *store, const char *folder) {

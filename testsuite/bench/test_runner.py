@@ -350,6 +350,15 @@ def test_a_changed_candidate_or_a_damaged_result_is_judged_again(bench):
     assert [name[-1] for name in bench.starts()] == list("00112")
 
 
+def test_a_folder_that_was_saved_on_windows_resumes(bench):
+    bench.write_samples("")
+    bench.run()
+    for path in (bench.folder / "run").rglob("*.json"):
+        path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
+    bench.run()
+    assert len(bench.starts()) == 1
+
+
 def test_a_raised_limit_gives_another_chance(bench):
     bench.write_samples(f"Path('go').exists() or {HANGS}")
     bench.run("--timeout", 0.3)
