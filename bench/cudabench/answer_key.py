@@ -33,7 +33,7 @@ LARGE_BYTES = 100e6  # twice an H100's L2
 USES_GPU = re.compile(r"""["']cuda\b|\.cuda\(""")
 SCRIPT_SECONDS = 3600
 CHUNK_ELEMENTS = 1 << 22
-# Of `distance`. The checkers' absolute bounds can be larger than the outputs, or as small as their rounding.
+# Relative errors. A checker's absolute bound can be larger than the outputs, or as small as their rounding.
 FAR, NEAR = 1e-2, 1e-4
 
 
@@ -64,27 +64,29 @@ def last_words(script: subprocess.CompletedProcess[str]) -> str:
     return script.stderr.strip().rpartition("\n")[2] or f"status {script.returncode}"
 
 
-def distance(got: Any, expected: Any) -> float:
-    """For floats the error's norm over the expected one's, and for integers the share that differ."""
-    error = scale = 0.0
+def difference(got: Any, expected: Any) -> float:
+    """For floats the error's norm, and for integers how many differ."""
+    total, is_float = 0.0, expected.dtype.kind == "f"
     for start in range(0, expected.size, CHUNK_ELEMENTS):
         ours, theirs = (each[start : start + CHUNK_ELEMENTS] for each in (got, expected))
-        if expected.dtype.kind == "f":
-            is_finite = numpy.isfinite(theirs)
-            ours, theirs = (each[is_finite].astype(numpy.float64) for each in (ours, theirs))
-            error, scale = error + numpy.square(ours - theirs).sum(), scale + numpy.square(theirs).sum()
+        if is_float:
+            total += numpy.square(ours.astype(numpy.float64) - theirs)[numpy.isfinite(theirs)].sum()
         else:
-            error, scale = error + (ours != theirs).sum(), scale + theirs.size
-    if not scale:
-        return math.inf if error else 0
-    share = float(error / scale) if math.isfinite(error) else math.inf
-    return math.sqrt(share) if expected.dtype.kind == "f" else share
+            total += (ours != theirs).sum()
+    return math.inf if math.isnan(total) else math.sqrt(total) if is_float else float(total)
+
+
+def scale_of(expected: Any) -> float:
+    """What a difference is a share of."""
+    if expected.dtype.kind != "f":
+        return float(expected.size)
+    return difference(numpy.broadcast_to(0.0, expected.shape), expected)
 
 
 class AnswerKey:
     marking_access = "host"
 
-    def __init__(self, task: Task, case: int, root: Path, shift: int) -> None:
+    def __init__(self, task: Task, case: int, root: Path, shift: int, least_scales: dict[str, float]) -> None:
         """Runs gen.py, with its seeds shifted, and leaves the inputs in a new folder."""
         inputs = self.inputs = inputs_folder(root, case)
         self.case, self._root = case, root
@@ -111,6 +113,11 @@ class AnswerKey:
             inputs=[each.fitted((inputs / each.file).stat().st_size) for each in task.inputs],
             outputs=[each.fitted(len(self._expected.get(each.name, b""))) for each in task.outputs],
         )
+        # A sum can cancel to nearly nothing on one draw, and its rounding does not shrink with it.
+        self.scales = {
+            each.name: max(scale_of(self._expected_values(each)), least_scales.get(each.name, 0))
+            for each in self.task.outputs
+        }
 
     def _pair(self, outputs: list[Array], names: list[str]) -> dict[str, bytes]:
         """The record does not say which file is an output's. Size decides, and then likeness of name."""
@@ -145,10 +152,10 @@ class AnswerKey:
     def _distance(self, output: Array, path: Path) -> float:
         if path.stat().st_size < output.bytes:
             return math.inf
+        got = numpy.memmap(path, output.dtype, "r", shape=output.elements)
         with numpy.errstate(all="ignore"):
-            return distance(
-                numpy.memmap(path, output.dtype, "r", shape=output.elements), self._expected_values(output)
-            )
+            error, scale = difference(got, self._expected_values(output)), self.scales[output.name]
+        return error / scale if scale else math.inf if error else 0
 
     def _ask_checker(self, data: Path) -> str | None:
         for name, content in self._files.items():
@@ -174,9 +181,9 @@ class AnswerKey:
             distances = {each: self._distance(each, data / each.file) for each in self.task.outputs}
             complaint = self._ask_checker(data)
         far = (
-            f"{each.name} is off by {100 * found:.3g}% of the expected output's norm"
+            f"{each.name} is off by {100 * found:.3g}% of the expected norm, {self.scales[each.name]:.3g}"
             for each, found in distances.items()
-            if found > FAR and each.dtype.startswith("float") and self._expected_values(each).any()
+            if found > FAR and each.dtype.startswith("float") and self.scales[each.name]
         )
         is_near = len(self._expected) == len(distances) and max(distances.values()) <= NEAR
         reasons = "; ".join(filter(None, [None if is_near and not is_first else complaint, next(far, None)]))
@@ -194,7 +201,10 @@ class TaskExam:
             self._task = Task.parse(record)
         except BadInput as error:
             raise Failure("unable", f"the task is not valid: {error}") from None
+        self._scales: dict[str, float] = {}
         self.drawing_access = "share" if USES_GPU.search(self._task.generator) else "host"
 
     def draw(self, case: int, root: Path, seed: int) -> AnswerKey:
-        return AnswerKey(self._task, case, root, 0 if case == PUBLISHED else seed)
+        key = AnswerKey(self._task, case, root, 0 if case == PUBLISHED else seed, self._scales)
+        self._scales = key.scales
+        return key

@@ -108,8 +108,8 @@ class Program:
         folder = self._new_folder(key)
         (log := folder / "launches").touch()
         variables = {"TCC_KERNEL_LAUNCHES": mode, "TCC_KERNEL_LAUNCH_LOG": str(log)}
-        # Or a kernel would be loaded between the events that time it.
-        variables["CUDA_MODULE_LOADING"] = "EAGER"
+        if mode == "time":  # or a kernel would be loaded between its events
+            variables["CUDA_MODULE_LOADING"] = "EAGER"
         check_ending(self._execute([self._executable], folder, seconds, **variables))
         calls, device_seconds = [], math.nan
         with contextlib.suppress(OSError, ValueError):
