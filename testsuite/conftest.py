@@ -4,6 +4,7 @@ The fixtures are the command, the mock GPUs of runtime/mock_*.c, a browser, and 
 """
 
 import shutil
+import sys
 import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ import pytest
 
 import harness
 from harness import BUILD, COMMAND, ROOT, execute
+
+sys.path.insert(0, str(BUILD / "python"))
 
 SELF_CHECKS = ("TCC_KERNEL_VERIFY", "TCC_KERNEL_CHECK_FACTS", "TCC_KERNEL_CHECK_RACES")
 

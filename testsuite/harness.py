@@ -1,6 +1,7 @@
 """Where the built product is, and how tests call it. TCC_KERNEL_BUILD names another build folder."""
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -24,6 +25,11 @@ def execute(*words, status=0, env=None, **options):
     done = subprocess.run(words, capture_output=True, env=environment, timeout=TIMEOUT, **options)
     assert status in (None, done.returncode), f"{' '.join(words)}\nexit {done.returncode}\n{done.stderr}"
     return done
+
+
+def heed_interrupts():
+    """For `preexec_fn`. Tests that run in the background inherit a SIGINT that is ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def tcc(*words, **options):

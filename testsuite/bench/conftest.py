@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import signal
 import subprocess
 import sys
 import time
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import COMMAND, TIMEOUT, tcc
+from harness import COMMAND, TIMEOUT, heed_interrupts, tcc
 
 
 class Bench:
@@ -57,7 +56,7 @@ class Bench:
             stdout=subprocess.DEVNULL,
             stderr=stderr,
             text=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=heed_interrupts,
         )
         self.started.append(process)
         return process

@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from harness import BUILD, execute
+from harness import execute
 
-sys.path.insert(0, str(BUILD / "python"))
 suites = importlib.import_module("tcc_kernel.bench.suites")
 Draw = importlib.import_module("tcc_kernel.bench.suites.draw").Draw
 native = importlib.import_module("tcc_kernel.bench.native.cublas")

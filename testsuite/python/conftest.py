@@ -6,8 +6,6 @@ import pytest
 
 from harness import BUILD, execute
 
-sys.path.insert(0, str(BUILD / "python"))
-
 
 @pytest.fixture(scope="session")
 def python():

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import COMMAND, tcc
+from harness import COMMAND, heed_interrupts, tcc
 
 KEY = "sk-made-up-0123456789"
 TIMED = ("--compiler", "triton", "--device", "cpu")
@@ -142,7 +142,9 @@ def test_a_stopped_run_keeps_a_reply_that_was_not_judged_yet(bench, generate, en
         name: str(value) for name, value in (os.environ | generate.env).items() if value is not None
     }
     words = [COMMAND, *generate.words, "--command", command]
-    with subprocess.Popen(words, env=environment | {"TMPDIR": generate.home}, cwd=generate.home) as first:
+    with subprocess.Popen(
+        words, env=environment | {"TMPDIR": generate.home}, cwd=generate.home, preexec_fn=heed_interrupts
+    ) as first:
         bench.until(flag.exists)
         first.send_signal(ending)
     generate("--command", command)
