@@ -4,7 +4,7 @@
 #   make setup         install what the build needs
 #   make demo          install what is missing, build, and compile, run and check two kernels
 #   make test          install what is missing, build, and run every static check and test
-#   make quick         the same, with a minute's worth of checks and tests
+#   make quick         the same, with a minute or two of checks and of the compiler's tests
 #   make sweep         all that `make test` only samples: every case for every target, and the bench's small cases
 #   make format        rewrite the sources in the project's format
 #   make dist          a self-contained tarball in dist/
@@ -44,7 +44,7 @@ test: test-setup all
 
 quick: test-setup all
 	@tools/lint.sh "$(VENV)" quick
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow and not sweep" --ignore=testsuite/bench --ignore=testsuite/explain --ignore=testsuite/listings
 
 sweep: test-setup all
 	$(PYTEST) -m sweep

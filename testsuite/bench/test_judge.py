@@ -38,7 +38,7 @@ def read_cheats():
 
 def run(folder, *options, env=None):
     """The results, by operator and sample."""
-    tcc("bench", "run", "-o", folder / "run", *options, env=PYTHON | (env or {}), status=None)
+    tcc("bench", "run", "--seed", 7, "-o", folder / "run", *options, env=PYTHON | (env or {}), status=None)
     results = (json.loads(path.read_text()) for path in (folder / "run/results").glob("*.json"))
     return {(each["operator"], each["sample"]): each for each in results}
 
