@@ -149,7 +149,7 @@ static void set_rate(json_object *object, const char *key, double rate) {
 const char *peak_as_json(const Peak *peak, Arena *arena) {
     json_object *root = json_object_new_object();
     json_set_integer(root, "format", FORMAT_VERSION);
-    json_set_text(root, "device", peak->model);
+    json_set_text(root, "device_model", peak->model);
     set_rate(root, "copy_gb_per_s", peak->copy_gb_per_s);
     json_set_text(root, "blas", peak->blas_name);
     json_set_integer(root, "blas_version", (int64_t)peak->blas_version);

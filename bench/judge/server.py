@@ -68,7 +68,7 @@ def serve(compiler: str, facts: Message, connection: socket.socket, device_name:
     except (RuntimeError, AssertionError, OSError) as error:
         runner.send(event="unable", message=f"PyTorch cannot use the device '{device_name}': {error}")
         return 1
-    runner.send(event="ready", model=device.model(), timed=not device.is_simulator, **facts)
+    runner.send(event="ready", device_model=device.model(), timed=not device.is_simulator, **facts)
     with contextlib.suppress(EOFError, BrokenPipeError):
         while True:
             failure = run_job(runner.receive(), runner, nursery, device, mailbox)

@@ -51,7 +51,7 @@ static void put_line(Line *line, const StoredRun *run, const StoredOperator *ope
     put_text(line, "run", run->name);
     put_text(line, "compiler", run->compiler);
     put_text(line, "generator", run->generator.json ? run->generator.name : NULL);
-    put_text(line, "device_model", result->model ? result->model : run->model);
+    put_text(line, "device_model", result->device_model ? result->device_model : run->device_model);
     put_text(line, "operator", operator->name);
     put_text(line, "suite", operator->suite);
     put_text(line, "family", operator->family);

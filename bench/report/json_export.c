@@ -87,7 +87,7 @@ static void fill_settings(json_object *object, const StoredRun *run) {
     json_set_text(object, "suite", run->suite);
     json_set_text(object, "compiler", run->compiler);
     json_set_text(object, "device", run->device);
-    json_set_text(object, "model", run->model);
+    json_set_text(object, "device_model", run->device_model);
     json_set_flag(object, "timed", run->is_timed);
     json_set_flag(object, "finished", run->is_finished && run->shards.count == run->shard_count);
 }

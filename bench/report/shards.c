@@ -22,7 +22,7 @@ static bool have_same_settings(const StoredRun *first, const StoredRun *second) 
 }
 
 static bool ran_on_same_model(const StoredRun *first, const StoredRun *second) {
-    return is_same_text(first->model, second->model);
+    return is_same_text(first->device_model, second->device_model);
 }
 
 static bool have_no_shard_in_common(const StoredRun *first, const StoredRun *second) {
@@ -67,7 +67,7 @@ static tcc_status *absorb(Arena *arena, StoredRun *whole, const StoredRun *part)
         if (!has_shard(whole, *shard))
             VEC_PUSH(arena, &whole->shards, *shard);
     whole->device = joined(arena, whole->device, part->device);
-    whole->model = joined(arena, whole->model, part->model);
+    whole->device_model = joined(arena, whole->device_model, part->device_model);
     whole->ceilings = whole->ceilings ? whole->ceilings : part->ceilings;
     whole->seconds = fmax(whole->seconds, part->seconds);
     whole->is_finished &= part->is_finished;

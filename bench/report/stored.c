@@ -130,7 +130,7 @@ static tcc_status *read_run(Arena *arena, const char *path, StoredRun *run) {
     run->label = field_text(&fields, root, "label", OPTIONAL);
     run->compiler = field_text(&fields, root, "compiler", REQUIRED);
     run->device = field_text(&fields, root, "device", REQUIRED);
-    run->model = field_text(&fields, root, "model", OPTIONAL);
+    run->device_model = field_text(&fields, root, "device_model", OPTIONAL);
     run->max_cases = field_count(&fields, root, "max_cases", OPTIONAL);
     run->is_timed = field_flag(&fields, root, "timed", REQUIRED);
     run->is_finished = field_flag(&fields, root, "finished", OPTIONAL);
@@ -190,12 +190,13 @@ static StoredResult read_result(Fields *fields, const StoredRun *run) {
         .message = field_text(fields, root, "message", OPTIONAL),
         .failed_case = field_text(fields, root, "case", OPTIONAL),
         .device = field_text(fields, root, "device", OPTIONAL),
-        .model = field_text(fields, root, "model", OPTIONAL),
+        .device_model = field_text(fields, root, "device_model", OPTIONAL),
         .has_compiled = field_flag(fields, root, "compiled", REQUIRED),
         .passes_public = field_flag(fields, root, "public", OPTIONAL),
     };
     result.is_correct = strcmp(result.verdict, "correct") == 0;
-    result.ceilings = !result.model || is_same_text(result.model, run->model) ? run->ceilings : NULL;
+    result.ceilings =
+        !result.device_model || is_same_text(result.device_model, run->device_model) ? run->ceilings : NULL;
     for (int i = 0; (entry = field_item(fields, root, "notes", json_type_string, i)); i++)
         VEC_PUSH(fields->arena, &result.notes, fields_text_of(fields, entry));
     for (int i = 0; (entry = field_item(fields, root, "cases", json_type_object, i)); i++)

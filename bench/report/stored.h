@@ -45,7 +45,7 @@ typedef struct StoredCase {
 
 typedef struct StoredResult {
     int sample;
-    const char *verdict, *candidate, *sha256, *source, *message, *failed_case, *device, *model;
+    const char *verdict, *candidate, *sha256, *source, *message, *failed_case, *device, *device_model;
     bool is_correct, has_compiled, passes_public;
     const StoredPeak *ceilings; /* of the card that timed it, or NULL */
     VEC(const char *) notes;
@@ -85,7 +85,7 @@ typedef struct StoredGenerator {
 typedef struct StoredRun {
     const char *name; /* tells it from the report's other runs */
     VEC(const char *) folders;
-    const char *tool, *started, *suite, *label, *compiler, *device, *model;
+    const char *tool, *started, *suite, *label, *compiler, *device, *device_model;
     StoredGenerator generator;
     VEC(Version) versions;
     double seconds;

@@ -25,8 +25,8 @@ const char *tables_describe_run(Arena *arena, const StoredRun *run) {
     if (run->suite)
         text_printf(&line, "suite %s, ", run->suite);
     text_printf(&line, "compiler %s, device %s", run->compiler, run->device);
-    if (run->model)
-        text_printf(&line, " (%s)", run->model);
+    if (run->device_model)
+        text_printf(&line, " (%s)", run->device_model);
     if (run->started)
         text_printf(&line, ", started %s", run->started);
     if (run->seconds > 0)
@@ -264,7 +264,7 @@ Grid table_of_runs(Arena *arena, const Report *report) {
         const Scores *total = &scored->total;
         grid_add_row(&grid, "Run", cell_text(run->name));
         grid_add_cell(&grid, "Compiler", cell_text(run->compiler));
-        grid_add_cell(&grid, "Device", cell_text(run->model ? run->model : run->device));
+        grid_add_cell(&grid, "Device", cell_text(run->device_model ? run->device_model : run->device));
         grid_add_cell(&grid, "Correct", cell_fraction(arena, total->correct, total->operators));
         grid_add_cell(&grid, "Speedup", cell_times(arena, total->means[FIGURE_SPEEDUP].value));
         grid_add_cell(&grid, "Coverage", coverage(arena, run, total));

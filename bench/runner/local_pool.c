@@ -246,11 +246,11 @@ static tcc_status *describe(Pool *base, json_object **out_description) {
     const Card *first = &pool->stations.items[0].card;
     Text names = {.arena = &pool->base.arena};
     VEC_EACH(station, &pool->stations) {
-        const char *model = json_text(station->card.greeting, "model") ?: "";
-        if (!json_text_is(first->greeting, "model", model))
+        const char *model = json_text(station->card.greeting, "device_model") ?: "";
+        if (!json_text_is(first->greeting, "device_model", model))
             return tcc_status_create(
                 TCC_INVALID_ARGUMENT, "the devices of one run must be alike, but %s is %s and %s is %s",
-                first->name, json_text(first->greeting, "model"), station->card.name, model);
+                first->name, json_text(first->greeting, "device_model"), station->card.name, model);
         text_printf(&names, "%s%s", names.length ? "," : "", station->card.name);
     }
     json_object *description = *out_description = json_object_new_object();
@@ -258,7 +258,7 @@ static tcc_status *describe(Pool *base, json_object **out_description) {
     json_set_integer(description, "jobs", pool->slots.count);
     json_set_text(description, "compiler", pool->base.settings.compiler);
     json_set_text(description, "device", names.chars);
-    json_share(description, first->greeting, "model versions operators");
+    json_share(description, first->greeting, "device_model versions operators");
     json_set_flag(description, "timed",
                   json_flag(first->greeting, "timed") && !pool->base.settings.skips_timing);
     json_set(description, "peak", json_object_get(first->peak));

@@ -65,7 +65,7 @@ json_object *manifest_create(Arena *arena, const RunFacts *facts) {
     describe_start(manifest, facts->earlier);
     describe_options(arena, manifest, facts);
     describe_dataset(manifest, facts);
-    json_share(manifest, facts->machine, "compiler device model timed versions peak");
+    json_share(manifest, facts->machine, "compiler device device_model timed versions peak");
     json_object *operators = json_set(manifest, "operators", json_object_new_array());
     JSON_EACH(entry, facts->operators) {
         json_object *brief = json_object_new_object();

@@ -16,8 +16,8 @@ tcc_status *pool_create(const Settings *settings, int expected_jobs, Pool **out_
 /* Leaves no process behind. */
 void pool_release(Pool *pool);
 
-/* Waits until jobs can start, and gives the caller an object with tool, jobs, compiler, device, model, timed,
- * versions, peak, and the catalog as operators.
+/* Waits until jobs can start, and gives the caller an object with tool, jobs, compiler, device, device_model,
+ * timed, versions, peak, and the catalog as operators.
  */
 tcc_status *pool_describe(Pool *pool, json_object **out_description);
 

@@ -91,7 +91,7 @@ json_object *record_job(json_object *record, json_object *entry, uint32_t seed) 
 
 void record_complete(json_object *record, json_object *result) {
     json_share(record, result, "verdict compiled public message case notes");
-    json_share(record, result, "seconds seconds_alone seconds_waiting seed device model cases");
+    json_share(record, result, "seconds seconds_alone seconds_waiting seed device device_model cases");
 }
 
 /* The judge stops early at a failure, so the cases that it reports may not be all. A whole program has fewer

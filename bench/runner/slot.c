@@ -140,7 +140,7 @@ static void conclude(Slot *slot, json_object *done) {
                     fmax(0, clock_seconds() - attempt->sent_at - attempt->seconds));
     json_share(result, attempt->job, "seed");
     json_set_text(result, "device", slot->card->name);
-    json_set_text(result, "model", json_text(slot->card->greeting, "model"));
+    json_set_text(result, "device_model", json_text(slot->card->greeting, "device_model"));
     json_object_put(slot_withdraw(slot));
 }
 

@@ -16,10 +16,10 @@
 
 enum { SHOWN_COLUMNS = 100 };
 
-static const char *const binding_settings[] = {"format",   "tool",     "suite", "candidates", "generator",
-                                               "shard",    "executor", "seed",  "max_cases",  "reuse_workers",
-                                               "compiler", "device",   "model", "timed",      "versions",
-                                               "dataset",  "operators"};
+static const char *const binding_settings[] = {
+    "format",       "tool",  "suite",     "candidates",    "generator", "shard",
+    "executor",     "seed",  "max_cases", "reuse_workers", "compiler",  "device",
+    "device_model", "timed", "versions",  "dataset",       "operators"};
 
 static json_object *read_json(Arena *arena, const char *path) {
     Bytes text = files_read(arena, path);
@@ -92,7 +92,7 @@ static bool may_differ(json_object *manifest, const char *key) {
     if (strcmp(key, "device") == 0)
         return !card_is_simulator(json_text(manifest, key));
     return json_text_is(manifest, "executor", "ray") &&
-           (strcmp(key, "model") == 0 || strcmp(key, "versions") == 0);
+           (strcmp(key, "device_model") == 0 || strcmp(key, "versions") == 0);
 }
 
 tcc_status *store_check_settings(const Store *store, json_object *manifest) {

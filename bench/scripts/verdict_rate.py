@@ -90,7 +90,7 @@ def main() -> None:
     with ThreadPoolExecutor() as threads, contextlib.ExitStack() as stack:
         verifiers = [stack.enter_context(each) for each in threads.map(start, options.compilers)]
         list(threads.map(warm_up, verifiers))
-        print("{model}, {jobs} at once".format(**verifiers[0].description))
+        print("{device_model}, {jobs} at once".format(**verifiers[0].description))
         for mix in options.mixes:
             candidates = mixture(list(KINDS) if mix == "all" else [mix], options.count)
             rates = [measure(each, mix, candidates, options.stages) for each in verifiers]

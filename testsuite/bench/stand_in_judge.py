@@ -108,7 +108,9 @@ def judge(channel, device):
         send(event="unable", message="there is no such chip")
         return
     model = device.partition(":")[0]
-    send(event="ready", model=model, timed=model != "sim", versions={"python": "3"}, operators=OPERATORS)
+    send(
+        event="ready", device_model=model, timed=model != "sim", versions={"python": "3"}, operators=OPERATORS
+    )
     for line in sys.stdin:
         Job(json.loads(line), device).run()
 

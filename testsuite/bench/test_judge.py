@@ -90,7 +90,7 @@ def test_cheats_are_caught(tmp_path):
 def test_cheats_on_the_clock_are_caught(tmp_path):
     """Without a GPU, Triton's interpreter is a device that is timed."""
     cosine = json.loads(tcc("bench", "list", "--suite", "aten", "--op", "cos", "--json", env=PYTHON).stdout)
-    cases = ("--max-cases", cosine[0]["cases"]["small"] + 1)
+    cases = ("--max-cases", cosine["operators"][0]["cases"]["small"] + 1)
     interpreted = ("--device", "cpu", "--compiler", "triton", *cases)
     options = interpreted if DEVICE == "sim" else ("--device", DEVICE)
     results = judge_cheats(

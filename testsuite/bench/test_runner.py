@@ -20,7 +20,9 @@ WAITS_FOR_FILE = "job.until(Path('go').exists)"
 
 
 def listed(bench, *words):
-    return [each["name"] for each in json.loads(bench.command("list", "--json", *words).stdout)]
+    listing = json.loads(bench.command("list", "--json", *words).stdout)
+    assert listing["format"] == 1
+    return [each["name"] for each in listing["operators"]]
 
 
 # ---- Choosing operators ----

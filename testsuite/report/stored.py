@@ -51,7 +51,7 @@ def result(name, sample=0, verdict="correct", **changes):
 
 def write_run(folder, operators, results, **changes):
     run = {"format": 1, "tool": "0.1.0", "suite": "all", "label": None, "generator": None, "seed": 1}
-    run |= {"compiler": "tcc", "device": "cuda:0", "model": "A card", "timed": True, "finished": True}
+    run |= {"compiler": "tcc", "device": "cuda:0", "device_model": "A card", "timed": True, "finished": True}
     (folder / "results").mkdir(parents=True)
     (folder / "run.json").write_text(json.dumps(run | {"peak": PEAK, "operators": operators} | changes))
     for index, each in enumerate(results):

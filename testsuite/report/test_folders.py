@@ -41,7 +41,9 @@ def test_a_missing_shard_is_said(tmp_path):
     assert "This run is incomplete: it has 2 of its 3 shards." in run["remarks"]
 
 
-@pytest.mark.parametrize("change", [{"compiler": "triton"}, {"model": "Another card"}, {"label": "after"}])
+@pytest.mark.parametrize(
+    "change", [{"compiler": "triton"}, {"device_model": "Another card"}, {"label": "after"}]
+)
 def test_shards_of_two_runs_stay_apart(tmp_path, change):
     a, b = list(write_shards(tmp_path / "a", 2)), list(write_shards(tmp_path / "b", 2, **change))
     runs = report(a[0], b[1], b[0], a[1])["runs"]
@@ -49,9 +51,12 @@ def test_shards_of_two_runs_stay_apart(tmp_path, change):
 
 
 def test_shards_from_mixed_cards_merge(tmp_path):
-    a, b = list(write_shards(tmp_path / "a", 2)), list(write_shards(tmp_path / "b", 2, model="Another card"))
+    a, b = (
+        list(write_shards(tmp_path / "a", 2)),
+        list(write_shards(tmp_path / "b", 2, device_model="Another card")),
+    )
     (run,) = report(a[0], b[1])["runs"]
-    assert (run["model"], run["finished"]) == ("A card + Another card", True)
+    assert (run["device_model"], run["finished"]) == ("A card + Another card", True)
 
 
 def test_one_shard_with_two_sets_of_candidates_is_refused(tmp_path):

@@ -22,7 +22,9 @@ def write_unruly_run(folder, text):
     results = [result(text, **fields), result("a::y", 0, text, **fields | {"message": text, "case": text})]
     results.append(result(text, 1, **fields))
     operators = [operator(text, text), operator("a::y", baseline=text, baseline_is_library=False)]
-    settings = dict.fromkeys(("label", "model", "compiler", "device", "suite", "started", "tool"), text)
+    settings = dict.fromkeys(
+        ("label", "device_model", "compiler", "device", "suite", "started", "tool"), text
+    )
     generator = {"track": text, "name": text}
     return write_run(folder, operators, results, **settings, generator=generator, versions={text: text})
 

@@ -117,7 +117,7 @@ def test_without_a_correct_sample_the_last_that_compiled_counts(tmp_path):
     "run, changes",
     [
         ({"peak": None}, {}),
-        ({}, {"model": "Another card"}),
+        ({}, {"device_model": "Another card"}),
         ({}, {"cases": [case(flops=1e9, precision="fp64")]}),
     ],
 )

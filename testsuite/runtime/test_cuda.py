@@ -172,7 +172,7 @@ def test_peak_measures_every_dtype(gpu):
     both = {"row_major": rate, "k_contiguous": rate}
     assert report == {
         "format": 1,
-        "device": "Mock GPU 0",
+        "device_model": "Mock GPU 0",
         "copy_gb_per_s": pytest.approx(2 * 8e6 / 1e-3 / 1e9),
         "blas": "cuBLAS",
         "blas_version": 120405,

@@ -131,7 +131,11 @@ def test_peak_measures_every_dtype(amd_gpu):
     report = json.loads(amd_gpu.run("bench", "peak", "--size", 500, "--json").stdout)
     rate = pytest.approx(2 * 500**3 / 1e-3 / 1e12)
     both = {"row_major": rate, "k_contiguous": rate}
-    assert (report["device"], report["blas"], report["blas_version"]) == ("Mock Instinct 0", "hipBLAS", 1000)
+    assert (report["device_model"], report["blas"], report["blas_version"]) == (
+        "Mock Instinct 0",
+        "hipBLAS",
+        1000,
+    )
     assert report["gemm_tflops"] == dict.fromkeys(["fp64", "fp32", "tf32", "fp16", "bf16", "fp8"], both) | {
         "int8": {"row_major": None, "k_contiguous": rate}
     }

@@ -1,5 +1,6 @@
 /* tcc-kernel bench list */
 #include "bench/json.h"
+#include "bench/runner/record.h"
 #include "tools/bench/options.h"
 
 #include <stdio.h>
@@ -60,6 +61,14 @@ static void print_table(json_object *operators) {
     }
 }
 
+static void print_json(Arena *arena, json_object *operators) {
+    json_object *list = json_object_new_object();
+    json_set_integer(list, "format", RECORD_FORMAT);
+    json_set(list, "operators", json_object_get(operators));
+    bench_print_json(arena, list);
+    json_object_put(list);
+}
+
 static tcc_status *execute(Arena *arena, int argc, char **argv) {
     ListOptions options = {.bench.arena = arena};
     argp_parse(&parser, argc, argv, 0, NULL, &options);
@@ -70,7 +79,7 @@ static tcc_status *execute(Arena *arena, int argc, char **argv) {
     json_object_put(built_in);
     status = status ?: catalog_select(catalog, &options.bench.run.selection, &operators);
     if (!status && options.as_json)
-        bench_print_json(arena, operators);
+        print_json(arena, operators);
     else if (!status)
         print_table(operators);
     json_object_put(operators);
