@@ -9,12 +9,9 @@
 static tcc_status *auto_device_open(const char *detail, uint64_t flags, tcc_device **out_device) {
     if (detail)
         return tcc_status_create(TCC_INVALID_ARGUMENT, "nothing may follow the device name 'auto'");
-    for (int i = 0; tcc_gpu_backend(i) && !(flags & TCC_DEVICE_CHECK); i++) {
-        tcc_status *status = gpu_device_open(tcc_gpu_backend(i), NULL, flags, out_device);
-        if (tcc_status_code(status) != TCC_UNAVAILABLE)
-            return status;
-        tcc_status_release(status);
-    }
+    for (int i = 0; tcc_gpu_backend(i) && !(flags & TCC_DEVICE_CHECK); i++)
+        if (tcc_gpu_is_present(tcc_gpu_backend(i), true))
+            return gpu_device_open(tcc_gpu_backend(i), NULL, flags, out_device);
     return simulated_device_open(NULL, flags, out_device);
 }
 

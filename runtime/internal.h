@@ -192,6 +192,9 @@ typedef struct GpuInfo {
 const char *tcc_gpu_backend(int index);
 /* Makes no context. TCC_UNAVAILABLE past the last. On failure, there is no target. */
 tcc_status *tcc_gpu_describe(const char *backend, int index, GpuInfo *out_info);
+/* For `auto`: whether the vendor has a first GPU, if only one whose opening will say what is wrong with it.
+ * If not, though its driver is installed, standard error is told why. */
+bool tcc_gpu_is_present(const char *backend, bool needs_target);
 /* Apart from the rest, since the driver asks the card for these, which is slow. */
 tcc_status *tcc_gpu_clocks(const char *backend, int index, int *out_core_khz, int *out_memory_khz);
 /* NULL for the simulator. */

@@ -43,14 +43,10 @@ typedef struct Run {
 static tcc_status *open_for_target(Run *run, const char *target_name, bool is_auto) {
     tcc_device_options *options = &run->device_options;
     const Target *target = target_name ? tcc_target_find(target_name) : NULL;
-    if (is_auto && target && !(options->flags & TCC_DEVICE_CHECK)) {
+    if (is_auto && target && !(options->flags & TCC_DEVICE_CHECK) &&
+        tcc_gpu_is_present(target->backend, true))
         options->name = target->backend;
-        tcc_status *status = tcc_device_open(options, &run->device);
-        if (tcc_status_code(status) != TCC_UNAVAILABLE)
-            return status;
-        tcc_status_release(status);
-    }
-    if (target_name && (is_auto || strcmp(options->name, "sim") == 0))
+    else if (target_name && (is_auto || strcmp(options->name, "sim") == 0))
         options->name = arena_printf(run->request.arena, "sim:%s", target_name);
     return tcc_device_open(options, &run->device);
 }

@@ -51,6 +51,7 @@ const GpuVendor cuda_vendor = {
     .backend = "cuda",
     .title = "NVIDIA driver",
     .least_version = "version 525 (CUDA 12.0)",
+    .visibility = "CUDA_VISIBLE_DEVICES",
     .names = &cuda_names,
     .form = FORM_ASSEMBLY,
     .driver_bytes = sizeof(CudaDriver),

@@ -1,12 +1,13 @@
 /* Loading a vendor's driver, and turning its results into statuses. */
 #include "runtime/gpu/gpu.h"
 
+#include <string.h>
+
 /* More of the results that both vendors number alike, or that only CUDA has. */
 enum {
     DRIVER_NOT_INITIALIZED = 3,
     DRIVER_IS_STUB = 34,
     DRIVER_DEVICE_TAKEN = 46,
-    DRIVER_INVALID_ASSEMBLY = 218,
     DRIVER_NO_ASSEMBLER = 221,
     DRIVER_ASSEMBLY_TOO_NEW = 222,
     DRIVER_ASSEMBLER_DISABLED = 223,
@@ -38,7 +39,6 @@ static const Meaning meanings[] = {
     {DRIVER_OUT_OF_MEMORY, TCC_OUT_OF_RESOURCES, NULL},
     {DRIVER_LAUNCH_OUT_OF_RESOURCES, TCC_OUT_OF_RESOURCES, NULL},
     {DRIVER_COOPERATIVE_LAUNCH_TOO_LARGE, TCC_OUT_OF_RESOURCES, NULL},
-    {DRIVER_INVALID_ASSEMBLY, TCC_COMPILE_ERROR, NULL},
     {DRIVER_NO_DEVICE, TCC_UNAVAILABLE, NULL},
     {DRIVER_NOT_INITIALIZED, TCC_UNAVAILABLE,
      "a forked process cannot use a GPU if its parent has started the driver"},
@@ -94,18 +94,37 @@ static void *open_library(const GpuVendor *vendor, Arena *arena) {
     return path ? dlopen(path, RTLD_NOW) : driver_open_library(vendor->names, 0);
 }
 
-tcc_status *driver_open(const GpuVendor *vendor, Arena *arena, Driver **out_driver) {
-    void *library = open_library(vendor, arena);
-    if (!library)
-        return tcc_status_create(TCC_UNAVAILABLE, "there is no %s: %s", vendor->title, dlerror());
-    Driver *driver = *out_driver = arena_alloc(arena, vendor->driver_bytes);
-    const char *missing = vendor->find_entry_points(library, driver);
-    if (missing)
-        return tcc_status_create(TCC_UNAVAILABLE, "the %s lacks %s; %s or later is needed", vendor->title,
-                                 missing, vendor->least_version);
+/* The dynamic linker's message starts with a bare name only if it found no such file. */
+static bool is_absence(const DriverNames *names, const char *message) {
+    for (int i = 0; i < COUNT_OF(names->libraries) && names->libraries[i]; i++)
+        if (strncmp(message, names->libraries[i], strlen(names->libraries[i])) == 0)
+            return true;
+    return false;
+}
+
+static tcc_status *initialize(const GpuVendor *vendor, const Driver *driver, Arena *arena) {
     int result = driver->initialize(0);
     if (!result)
         return NULL;
     const char *lead = arena_printf(arena, "the %s has no device that it can use: ", vendor->title);
-    return describe(driver, TCC_UNAVAILABLE, lead, vendor->names->initialize, result);
+    tcc_status *status = describe(driver, TCC_UNAVAILABLE, lead, vendor->names->initialize, result);
+    const char *note = result == DRIVER_NO_DEVICE ? vendor->no_device_note : NULL;
+    return note ? tcc_status_add_note(status, "%s", note) : status;
+}
+
+tcc_status *driver_open(Gpu *gpu) {
+    const GpuVendor *vendor = gpu->vendor;
+    Arena *arena = &gpu->base.handle.arena;
+    void *library = open_library(vendor, arena);
+    const char *reason = library ? NULL : dlerror();
+    gpu->is_installed = !reason || !is_absence(vendor->names, reason);
+    if (!library)
+        return tcc_status_create(TCC_UNAVAILABLE, "there is no %s%s: %s", vendor->title,
+                                 gpu->is_installed ? " that can be loaded" : "", reason);
+    gpu->driver = arena_alloc(arena, vendor->driver_bytes);
+    const char *missing = vendor->find_entry_points(library, gpu->driver);
+    if (missing)
+        return tcc_status_create(TCC_UNAVAILABLE, "the %s lacks %s; %s or later is needed", vendor->title,
+                                 missing, vendor->least_version);
+    return initialize(vendor, gpu->driver, arena);
 }

@@ -9,6 +9,8 @@ typedef struct Gpu Gpu;
 typedef struct GpuVendor {
     const char *backend;
     const char *title, *least_version; /* of its driver, for messages */
+    const char *no_device_note;        /* optional */
+    const char *visibility;            /* the variable by which a user hides its GPUs */
     const DriverNames *names;
     const ToolkitFile *library; /* if the driver may lie where the dynamic linker does not look */
     CodeForm form;
@@ -35,13 +37,14 @@ struct Gpu {
     tcc_device base;
     const GpuVendor *vendor;
     Driver *driver;
+    bool is_installed; /* the driver, whether or not it works */
     GpuInfo info;
     int ordinal; /* as the driver names it */
     void *context;
 };
 
-/* Loads and initialises the driver, which then stays in the process. Only the first call is slow. */
-tcc_status *driver_open(const GpuVendor *vendor, Arena *arena, Driver **out_driver);
+/* Loads and initialises the vendor's driver, which then stays in the process. Only the first call is slow. */
+tcc_status *driver_open(Gpu *gpu);
 tcc_status *driver_failure(const Driver *driver, const char *call, int result)
     __attribute__((returns_nonnull));
 

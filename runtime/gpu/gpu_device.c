@@ -1,6 +1,7 @@
 /* Finding a GPU, and its memory. */
 #include "runtime/gpu/gpu.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,7 +90,7 @@ static tcc_status *describe(Gpu *gpu, const char *backend, int index) {
             gpu->vendor = vendors[i];
     if (!gpu->vendor)
         return tcc_status_create(TCC_INVALID_ARGUMENT, "there is no backend '%s'", backend);
-    TCC_TRY(driver_open(gpu->vendor, &gpu->base.handle.arena, &gpu->driver));
+    TCC_TRY(driver_open(gpu));
     const Driver *driver = gpu->driver;
     GpuInfo *info = &gpu->info;
     int count = 0;
@@ -131,11 +132,35 @@ tcc_status *tcc_gpu_clocks(const char *backend, int index, int *out_core_khz, in
     return status;
 }
 
+static tcc_status *require_target(const Gpu *gpu) {
+    return gpu->base.target
+               ? NULL
+               : tcc_status_create(TCC_UNAVAILABLE, "%s is %s, and there is no target that it runs",
+                                   gpu->info.model, gpu->info.architecture);
+}
+
+static bool are_all_hidden(const GpuVendor *vendor) {
+    const char *visible = getenv(vendor->visibility);
+    return visible && (!*visible || *visible == '-');
+}
+
+bool tcc_gpu_is_present(const char *backend, bool needs_target) {
+    Gpu *gpu = HANDLE_NEW(Gpu);
+    tcc_status *status = describe(gpu, backend, 0);
+    if (!status && needs_target)
+        status = require_target(gpu);
+    bool is_present = tcc_status_code(status) != TCC_UNAVAILABLE;
+    if (!is_present && gpu->is_installed && !are_all_hidden(gpu->vendor))
+        fprintf(stderr, "warning: %s is passed over: %s", backend,
+                tcc_status_message(status) + strlen("error: "));
+    tcc_status_release(status);
+    handle_free(&gpu->base.handle);
+    return is_present;
+}
+
 static tcc_status *connect_device(Gpu *gpu, const char *backend, int index) {
     TCC_TRY(describe(gpu, backend, index));
-    if (!gpu->base.target)
-        return tcc_status_create(TCC_UNAVAILABLE, "%s is %s, and there is no target that it runs",
-                                 gpu->info.model, gpu->info.architecture);
+    TCC_TRY(require_target(gpu));
     gpu->base.kind = &gpu_kind;
     gpu->base.form = gpu->vendor->form;
     gpu->base.gpu = &gpu->info;

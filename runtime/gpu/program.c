@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 enum { LOG_BYTES = 4096 };
+/* To HIP, which assembles nothing, this number means a damaged code object. */
+enum { DRIVER_INVALID_ASSEMBLY = 218 };
 
 typedef struct GpuProgram {
     Program base;
@@ -20,10 +22,8 @@ static tcc_status *load_module(const Gpu *gpu, GpuProgram *program) {
     char log[LOG_BYTES] = "";
     ModuleSource source = {program->base.variant->image.data, log, sizeof log - 1, skips_optimizing()};
     int result = gpu->vendor->load(gpu->driver, &source, &program->module);
-    tcc_status *status = driver_status(gpu->driver, gpu->driver->names->load_module, result);
-    if (tcc_status_code(status) != TCC_COMPILE_ERROR)
-        return status;
-    tcc_status_release(status);
+    if (result != DRIVER_INVALID_ASSEMBLY || gpu->vendor->form != FORM_ASSEMBLY)
+        return driver_status(gpu->driver, gpu->driver->names->load_module, result);
     return tcc_status_create(TCC_COMPILE_ERROR, "the driver cannot assemble the kernel (it is for %s)%s%s",
                              gpu->info.driver, log[0] ? ":\n" : "", log);
 }

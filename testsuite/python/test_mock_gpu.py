@@ -97,6 +97,11 @@ def test_the_simulator_leaves_the_driver_alone(gpu, run):
     assert gpu.calls("init") == []
 
 
+def test_a_broken_driver_is_named_when_the_simulator_takes_its_place(run):
+    done = run("without_memory", env={"MOCK_FAIL": "cuInit:803", "CUDA_VISIBLE_DEVICES": None})
+    assert done.stderr.startswith("warning: cuda is passed over") and done.stderr.count("restart") == 1
+
+
 def test_the_simulators_choice_does_not_serve_a_gpu(run):
     assert run("simulated_first").stdout == "0\n4\n"
 

@@ -81,9 +81,9 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     return LOG("context %d\n", device);
 }
 
-CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+CUresult cuDevicePrimaryCtxRelease(CUdevice) {
     live_objects--;
-    return device;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context) {

@@ -142,9 +142,35 @@ def test_a_failure_is_reported_and_saves_no_unfinished_result(gpu, tmp_path, fai
     assert saved.exists() == ("Event" in failure)  # which only timing uses
 
 
-@pytest.mark.parametrize("env", [{"MOCK_FAIL": "cuInit:100"}, {"MOCK_GENERATION": 61}])
-def test_auto_takes_the_simulator_when_no_gpu_will_do(gpu, env):
-    assert "running on sim:sm_90" in gpu.run(*ADD[:-1], "n=4", "--grid", 1, env=env).stderr
+SMALL_ADD = [*ADD[:-1], "n=4", "--grid", 1]
+SIMULATING = "running on sim:sm_90 (the simulator)\n"
+
+
+@pytest.mark.parametrize("words", [[], ["--target", "sm_90"]])
+@pytest.mark.parametrize(
+    ("env", "reason"),
+    [
+        ({"MOCK_FAIL": "cuInit:100"}, "the NVIDIA driver has no device that it can use"),
+        ({"MOCK_FAIL": "cuInit:803"}, "restart the machine"),
+        ({"MOCK_GENERATION": 61}, "is sm_61, and there is no target"),
+    ],
+)
+def test_auto_says_why_it_passes_over_a_driver(gpu, words, env, reason):
+    printed = gpu.run(*SMALL_ADD, *words, env=env | {"CUDA_VISIBLE_DEVICES": None}).stderr
+    assert printed.startswith("warning: cuda is passed over: ") and printed.endswith(SIMULATING)
+    assert printed.count(reason) == 1
+
+
+def test_auto_says_that_a_driver_is_damaged(gpu, tmp_path):
+    (tmp_path / "libcuda.so.1").touch()
+    printed = gpu.run(*SMALL_ADD, env={"LD_LIBRARY_PATH": tmp_path, "CUDA_VISIBLE_DEVICES": None}).stderr
+    assert re.match(r"warning: .* no NVIDIA driver that can be loaded: .*file too short\n", printed)
+
+
+@pytest.mark.parametrize("visible", ["", "-1"])
+def test_auto_is_quiet_about_gpus_that_the_user_hides(gpu, visible):
+    env = {"MOCK_FAIL": "cuInit:100", "CUDA_VISIBLE_DEVICES": visible}
+    assert gpu.run(*SMALL_ADD, env=env).stderr == SIMULATING
 
 
 def test_a_missing_gpu_is_named(gpu):

@@ -76,8 +76,18 @@ def test_a_chip_with_no_target(amd_gpu):
     assert "running on sim:sm_90" in amd_gpu.run(*ADD, env=env).stderr
 
 
-def test_auto_takes_the_simulator_if_hip_counts_no_device(amd_gpu):
-    assert "running on sim" in amd_gpu.run(*ADD, env={"MOCK_FAIL": "hipGetDeviceCount:100"}).stderr
+@pytest.mark.parametrize(
+    ("failure", "reason"),
+    [("hipGetDeviceCount:100", "hipGetDeviceCount"), ("hipInit:100", "render and video")],
+)
+def test_auto_says_why_it_takes_the_simulator(amd_gpu, failure, reason):
+    printed = amd_gpu.run(*ADD, env={"MOCK_FAIL": failure, "HIP_VISIBLE_DEVICES": None}).stderr
+    assert re.match(f"warning: hip is passed over: .*{reason}.*running on sim", printed, re.S)
+
+
+def test_a_refused_code_object_is_no_error_of_assembly(amd_gpu):
+    done = amd_gpu.run(*ADD, env={"MOCK_FAIL": "hipModuleLoadDataEx:218"}, status=1)
+    assert "(hipErrorMock from hipModuleLoadDataEx)" in done.stderr and amd_gpu.calls("forget") == ["218"]
 
 
 def test_auto_simulates_another_vendors_target(gpu, amd_gpu):

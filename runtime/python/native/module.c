@@ -102,6 +102,12 @@ static PyObject *synchronize(PyObject *module, PyObject *capsule) {
     return Py_NewRef(Py_None);
 }
 
+static PyObject *gpu_is_present(PyObject *module, PyObject *args) {
+    (void)module;
+    const char *backend;
+    return PyArg_ParseTuple(args, "s", &backend) ? PyBool_FromLong(tcc_gpu_is_present(backend, true)) : NULL;
+}
+
 static PyObject *describe_gpu(PyObject *module, PyObject *args) {
     const char *backend;
     int index;
@@ -211,6 +217,7 @@ PyMODINIT_FUNC PyInit__native(void) {
         {"builtins", builtins, METH_NOARGS, NULL},
         {"open_device", open_device, METH_VARARGS, NULL},
         {"synchronize", synchronize, METH_O, NULL},
+        {"gpu_is_present", gpu_is_present, METH_VARARGS, NULL},
         {"describe_gpu", describe_gpu, METH_VARARGS, NULL},
         {"gpu_clocks", gpu_clocks, METH_VARARGS, NULL},
         {"describe_target", describe_target, METH_VARARGS, NULL},

@@ -58,11 +58,7 @@ def gpu_backend() -> str:
     """That of the first GPU that can run kernels, unless PyTorch is for ROCm."""
     if _load_pytorchs_hip():
         return "hip"
-    for backend in "cuda", "hip":
-        with contextlib.suppress(DeviceError):
-            if Gpu(*_native.describe_gpu(backend, 0)).target:
-                return backend
-    return "cuda"
+    return next(filter(_native.gpu_is_present, ("cuda", "hip")), "cuda")
 
 
 @functools.cache

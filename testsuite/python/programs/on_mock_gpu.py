@@ -116,6 +116,10 @@ def simulated_only():
     tuner()[(1,)](np.zeros(16, np.float32), 16, 0.0)
 
 
+def without_memory():
+    fill.warmup(triton.MockTensor(tl.float32), 16, 0.0)
+
+
 def simulated_first():
     """With no PyTorch, `do_bench` reads the host's clock."""
     kernel = tuner(rep=1)
