@@ -12,6 +12,8 @@ SOLUTIONS_FOLDER = str(Path(__file__).parents[1] / "kernels")
 
 # Both compilers have these names.
 COMPILE_ERRORS = {"CompilationError", "OutOfResources", "PTXASError", "AutotunerError", "SyntaxError"}
+# A driver's. When a kernel is loaded they come as OutOfResources, and are no fault of the kernel's.
+FULL_DEVICE_WORDS = ("CUDA_ERROR_OUT_OF_MEMORY", "hipErrorOutOfMemory")
 MEMORY_WORDS = ("out of memory", "can't allocate memory", "ALLOC_FAILED")
 FAULT_WORDS = ("CUDA error", "HIP error", "Triton Error [", "CUDA_ERROR_")
 
@@ -26,11 +28,13 @@ class Failure(Exception):
 
 def kind_of(error: BaseException, otherwise: Kind) -> Kind:
     names, text = {each.__name__ for each in type(error).__mro__}, str(error)
+    if "OutOfResources" in names and any(word in text for word in FULL_DEVICE_WORDS):
+        return "memory"
     if names & COMPILE_ERRORS:
         return "compile"
-    if "MemoryError" in names or any(word in text for word in MEMORY_WORDS):
+    if names & {"MemoryError", "OutOfMemoryError"} or any(word in text for word in MEMORY_WORDS):
         return "memory"
-    if "DeviceError" in names or any(word in text for word in FAULT_WORDS):
+    if names & {"DeviceError", "AcceleratorError"} or any(word in text for word in FAULT_WORDS):
         return "fault"
     return otherwise
 

@@ -13,6 +13,7 @@ from .failure import Failure, Kind
 LAST_WORDS_BYTES = 1 << 16
 # Loaded kernels and the compilers' caches add up in a worker that is reused.
 MOST_CANDIDATES_IN_A_WORKER = 200
+SIGNAL_NAMES = {each.value: each.name for each in signal.Signals}  # most real-time signals have none
 
 
 class RemoteWorker:
@@ -73,7 +74,8 @@ class RemoteWorker:
         status, words = self._end(), b""
         with contextlib.suppress(BlockingIOError):
             words = os.read(self._last_words, LAST_WORDS_BYTES)
-        how = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+        ending = SIGNAL_NAMES.get(-status, f"signal {-status}")
+        how = f"was ended by {ending}" if status < 0 else f"exited with status {status}"
         return f"the process {how}\n{words.decode(errors='replace')}".rstrip()
 
     def close(self) -> None:

@@ -82,7 +82,7 @@ static PyObject *die_with_parent(PyObject *module, PyObject *unused) {
 static PyObject *adopt_orphans(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 /* An assembler frees some megabytes after each kernel, and would take a fault for each page at the next. */
@@ -90,7 +90,7 @@ static PyObject *keep_freed_memory(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
     mallopt(M_TRIM_THRESHOLD, 2 * KEPT_BYTES);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static const PyMethodDef methods[] = {

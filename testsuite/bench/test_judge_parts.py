@@ -13,7 +13,7 @@ from tcc_kernel.bench import suites
 from tcc_kernel.bench.judge.burst import candidates_burst
 from tcc_kernel.bench.judge.commons import Commons
 from tcc_kernel.bench.judge.device import Device
-from tcc_kernel.bench.judge.failure import Failure
+from tcc_kernel.bench.judge.failure import Failure, kind_of
 from tcc_kernel.bench.judge.guard import Guard
 from tcc_kernel.bench.judge.inputs import Seeds, draw_call
 from tcc_kernel.bench.judge.placement import Placement
@@ -42,6 +42,22 @@ def test_a_download_of_floats_is_refused(dtype):
     guard = Guard(Device("cpu"), [], None)
     with pytest.raises(Failure, match="copies data to the host"):
         guard._check_move("_to_copy", torch.empty(65, dtype=dtype, device="meta"), torch.empty(65))
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [
+        (
+            tcc_kernel.OutOfResources("out of memory (CUDA_ERROR_OUT_OF_MEMORY from cuModuleLoadDataEx)"),
+            "memory",
+        ),
+        (tcc_kernel.OutOfResources("'k' needs 300000 bytes of shared memory"), "compile"),
+        (torch.OutOfMemoryError("in another vendor's words"), "memory"),
+        (torch.AcceleratorError("in another vendor's words"), "fault"),
+    ],
+)
+def test_a_devices_errors_are_told_apart(error, kind):
+    assert kind_of(error, "exception") == kind
 
 
 def test_a_stream_that_is_left_current_spoils_a_worker(monkeypatch):
