@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 # Both compilers start cold.
-os.environ["TRITON_CACHE_DIR"] = tempfile.mkdtemp()
-os.environ["TCC_KERNEL_CACHE_DIR"] = tempfile.mkdtemp()
+CACHE = tempfile.TemporaryDirectory()
+os.environ["TRITON_CACHE_DIR"] = os.environ["TCC_KERNEL_CACHE_DIR"] = CACHE.name
 os.environ["CUDA_CACHE_DISABLE"] = "1"
 
 import kernels  # noqa: E402
@@ -109,6 +109,9 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--only", default="*", metavar="GLOB")
     args = parser.parse_args()
+    chosen = {name: build for name, build in workloads() if fnmatch.fnmatch(name, args.only)}
+    if not chosen:
+        parser.error(f"no row matches '{args.only}'")
     torch.backends.cuda.matmul.allow_tf32 = True
     triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.uint8, device="cuda"))
     rows: dict[str, Any] = {}
@@ -119,13 +122,12 @@ def main() -> None:
         "copy_gb_per_s": copy_gb_per_s(),
         "rows": rows,
     }
-    for name, build in workloads():
-        if fnmatch.fnmatch(name, args.only):
-            try:
-                rows[name] = measure(build())
-            except Exception as error:  # One failing row must not cost the others.
-                rows[name] = {"failed": f"{type(error).__name__}: {error}"[:300]}
-            args.output.write_text(json.dumps(report, indent=1))
+    for name, build in chosen.items():
+        try:
+            rows[name] = measure(build())
+        except Exception as error:  # One failing row must not cost the others.
+            rows[name] = {"failed": f"{type(error).__name__}: {error}"[:300]}
+        args.output.write_text(json.dumps(report, indent=1))
 
 
 if __name__ == "__main__":
