@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -193,6 +194,16 @@ def test_the_driver_stands_for_the_simulator():
     assert active.utils.get_device_properties(None)["max_shared_mem"] == 227 * 1024
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("hip", [None, "7.0"])
+def test_pytorch_finds_the_backend_that_it_needs(python, hip):
+    code = f"""import torch, torch._dynamo.device_interface as interfaces
+torch.version.hip = {hip!r}
+interfaces.CudaInterface.is_triton_capable = lambda device: True
+interfaces.CudaInterface.raise_if_triton_unavailable()"""
+    python("-c", f"import tcc_kernel; tcc_kernel.install(); {code}")
+
+
 def test_files_in_the_cache():
     manager = triton.runtime.cache.get_cache_manager("a-key")
     assert manager.get_file("note") is None
@@ -206,6 +217,13 @@ def test_do_bench_summaries(monkeypatch):
     assert triton.testing.do_bench(list, return_mode="min") == 1
     assert triton.testing.do_bench(list, quantiles=[0.5, 0.125, 1]) == [3, 1.5, 9]
     assert triton.testing.do_bench(list, quantiles=[0.5]) == 3
+
+
+def test_a_graph_is_captured_on_a_stream_of_the_current_gpu(monkeypatch):
+    monkeypatch.setattr(torch, "cuda", cuda := MagicMock())
+    cuda.Event().elapsed_time.return_value = 10.0
+    assert triton.testing.do_bench_cudagraph(list, rep=20) == 5
+    cuda.graph.assert_called_once_with(cuda.CUDAGraph(), stream=cuda.Stream())
 
 
 def test_do_bench_clears_gradients():
@@ -238,3 +256,5 @@ def test_assert_close():
     triton.testing.assert_close(torch.ones(2, dtype=torch.bfloat16), np.array([1.0, 1.005]))
     with pytest.raises(AssertionError):
         triton.testing.assert_close(torch.ones(2), torch.zeros(2))
+    with pytest.raises(AssertionError):
+        triton.testing.assert_close(z := torch.tensor([1 + 1j]), z.conj())

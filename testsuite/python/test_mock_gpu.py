@@ -45,6 +45,12 @@ def test_each_thread_has_its_stream_and_needs_no_context(gpu, run):
     assert gpu.calls("capture") == ["relaxed", "strict"]
 
 
+def test_a_kernel_joins_the_stream_that_an_array_names(gpu, run):
+    done = run("streams_of_arrays", status=1)
+    assert "must use one stream, not 0xb and 0x16" in done.stderr
+    assert field(gpu, "stream") == done.stdout.split() == ["0", "11", "11", "22", "44"]
+
+
 def test_a_second_process_lowers_nothing(gpu, run):
     cache = gpu.folder / "cache"
     run("streams")

@@ -25,7 +25,7 @@ void packed_initialize(Packed *packed, const State *state, PyObject *constants) 
     packed->constants = constants;
     packed->place = PLACE_ANY;
     packed->hollow_word = -1;
-    packed->has_misfit = false;
+    packed->has_misfit = packed->has_array_stream = false;
     packed->key_size = packed->word_count = 0;
 }
 
@@ -229,12 +229,14 @@ bool packed_suits(const Packed *packed, int device) {
 static bool pack_memory(Packed *packed, const Parameter *parameter, PyObject *memory) {
     unsigned long long address;
     int place;
-    PyObject *spelling, *block, *words;
+    PyObject *spelling, *block, *words, *stream;
     Dtype pointer;
-    if (!PyArg_ParseTuple(memory, "KOiOO!", &address, &spelling, &place, &block, &PyTuple_Type, &words) ||
+    if (!PyArg_ParseTuple(memory, "KOiOO!O", &address, &spelling, &place, &block, &PyTuple_Type, &words,
+                          &stream) ||
         !dtype_from_python(spelling, &pointer))
         return false;
     note_place(packed, place);
+    packed->has_array_stream |= stream != Py_None;
     if ((block != Py_None && !(add_tag(packed, TAG_DESCRIPTOR) && pack_constant(packed, block))) ||
         !pack_pointer(packed, parameter, pointer, address))
         return false;

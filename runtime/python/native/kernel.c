@@ -55,19 +55,27 @@ static bool read_grid(const State *state, PyObject *grid, uint32_t out_extents[G
     return true;
 }
 
-static bool find_stream(const State *state, const Request *request, int gpu, void **out_stream) {
+static PyObject *choose_stream(const Request *request, const Packed *packed, int gpu) {
+    PyObject *const *hooks = packed->state->hooks;
+    if (request->stream && request->stream != Py_None)
+        return Py_NewRef(request->stream);
+    if (gpu == SIMULATOR)
+        return PyLong_FromLong(0);
+    if (packed->has_array_stream)
+        return PyObject_CallFunction(hooks[HOOK_ARRAYS_STREAM], "Ni", request_values(request), gpu);
     OWNED PyObject *device = PyLong_FromLong(gpu);
-    OWNED PyObject *stream =
-        request->stream && request->stream != Py_None
-            ? Py_NewRef(request->stream)
-            : PyObject_CallFunctionObjArgs(state->hooks[HOOK_CURRENT_STREAM], device, NULL);
+    return PyObject_CallFunctionObjArgs(hooks[HOOK_CURRENT_STREAM], device, NULL);
+}
+
+static bool find_stream(const Request *request, const Packed *packed, int gpu, void **out_stream) {
+    OWNED PyObject *stream = choose_stream(request, packed, gpu);
     return stream && ((*out_stream = PyLong_AsVoidPtr(stream)) || !PyErr_Occurred());
 }
 
 static bool launch_on_gpu(const Kernel *kernel, const Request *request, const Packed *packed,
                           tcc_launch_options *options) {
     /* The driver blocks when its queue is full. */
-    return find_stream(kernel->state, request, kernel->device, &options->stream) &&
+    return find_stream(request, packed, kernel->device, &options->stream) &&
            check_status(kernel->state, WITHOUT_GIL(tcc_launch(kernel->function, options, packed->words,
                                                               packed->word_count)));
 }
@@ -125,7 +133,7 @@ static bool simulate(Kernel *kernel, const Request *request, const Packed *packe
     Hosting hosting = {.buffers = (const HostBuffer *)buffers,
                        .buffer_count = (int)(size / sizeof(HostBuffer))};
     if (gpu != Py_None &&
-        !((hosting.gpu = device_of(gpu)) && find_stream(state, request, gpu_number, &options->stream)))
+        !((hosting.gpu = device_of(gpu)) && find_stream(request, packed, gpu_number, &options->stream)))
         return false;
     Arena arena;
     arena_initialize(&arena);
@@ -162,9 +170,10 @@ static bool dispatch(Kernel *kernel, const Request *request, const Packed *packe
 static bool dispatch_watched(Kernel *kernel, const Request *request, const Packed *packed,
                              tcc_launch_options *options) {
     OWNED PyObject *hook = Py_NewRef(kernel->state->hooks[HOOK_WATCH_LAUNCH]);
+    OWNED PyObject *stream = choose_stream(request, packed, kernel->device);
     OWNED PyObject *after =
-        PyObject_CallFunction(hook, "OOON", kernel, request->grid,
-                              request->stream ? request->stream : Py_None, request_values(request));
+        stream ? PyObject_CallFunction(hook, "OOON", kernel, request->grid, stream, request_values(request))
+               : NULL;
     OWNED PyObject *none =
         after && dispatch(kernel, request, packed, options) ? PyObject_CallNoArgs(after) : NULL;
     return none;

@@ -5,10 +5,15 @@
 #define DEVICE_CAPSULE_NAME "tcc_device"
 
 static const char *const hook_names[HOOK_COUNT] = {
-    [HOOK_CURRENT_STREAM] = "current_stream", [HOOK_DESCRIBE] = "describe",
-    [HOOK_HOST_BUFFERS] = "host_buffers",     [HOOK_WATCH_LAUNCH] = "watch_launch",
-    [HOOK_MAKE_ERROR] = "make_error",         [HOOK_ARGUMENT_ERROR] = "argument_error",
-    [HOOK_CONSTEXPR_TYPE] = "constexpr_type", [HOOK_TENSOR_TYPE] = "tensor_type",
+    [HOOK_CURRENT_STREAM] = "current_stream",
+    [HOOK_ARRAYS_STREAM] = "arrays_stream",
+    [HOOK_DESCRIBE] = "describe",
+    [HOOK_HOST_BUFFERS] = "host_buffers",
+    [HOOK_WATCH_LAUNCH] = "watch_launch",
+    [HOOK_MAKE_ERROR] = "make_error",
+    [HOOK_ARGUMENT_ERROR] = "argument_error",
+    [HOOK_CONSTEXPR_TYPE] = "constexpr_type",
+    [HOOK_TENSOR_TYPE] = "tensor_type",
     [HOOK_WEIGHT_TYPE] = "weight_type",
 };
 

@@ -32,6 +32,7 @@ static inline void release_owned(PyObject **object) {
 /* What the package gives the extension with set_hook. _native.pyi has their types. */
 typedef enum Hook {
     HOOK_CURRENT_STREAM,
+    HOOK_ARRAYS_STREAM,
     HOOK_DESCRIBE,
     HOOK_HOST_BUFFERS,
     HOOK_WATCH_LAUNCH,
@@ -78,8 +79,9 @@ typedef struct Packed {
     const State *state;
     PyObject *constants; /* a dict that numbers those too large for a key */
     int place;
-    int hollow_word; /* that of a tensor with no memory, which is good only to compile for; or -1 */
-    bool has_misfit; /* translating will say what is wrong */
+    int hollow_word;       /* that of a tensor with no memory, which is good only to compile for; or -1 */
+    bool has_misfit;       /* translating will say what is wrong */
+    bool has_array_stream; /* an array has named the stream on which it may be used */
     int key_size, word_count;
     char key[MOST_KEY_BYTES];
     tcc_argument words[MOST_WORDS];

@@ -2,7 +2,7 @@
 
 import functools
 import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import _devices, _native
@@ -16,6 +16,8 @@ HOST, SOME_GPU, ANY, NOWHERE = -1, -2, -3, -4
 _NUMPY_KINDS = {"b": "bool", "i": "int{}", "u": "uint{}", "f": "float{}"}
 # A tensor without memory has its offset for an address, which is below this.
 _LOW_ADDRESSES = 1 << 32
+# The array interface's number for the stream that PyTorch and the drivers call 0.
+_LEGACY_STREAM = 1
 
 # PyTorch's own, once a launch has seen one.
 tensor_types: set[type] = set()
@@ -28,6 +30,7 @@ class Memory(NamedTuple):
     # Of a descriptor: what shapes its code, and the words that follow its address.
     block: tuple[object, ...] | None = None
     words: tuple[int, ...] = ()
+    stream: int | None = None  # that which an array's interface names
 
     @property
     def is_on_gpu(self) -> bool:
@@ -81,7 +84,8 @@ def _array_memory(array: Any, interface: dict[str, Any], place: int) -> Memory:
     # The interface has no spelling for bfloat16 and the 8-bit floats, which ml_dtypes adds.
     is_plain = kind in _NUMPY_KINDS and not hasattr(array, "dtype")
     element = _NUMPY_KINDS[kind].format(8 * int(size)) if is_plain else getattr(array, "dtype", kind)
-    return Memory(interface["data"][0], _pointer_to(element), place)
+    stream = 0 if interface.get("stream") == _LEGACY_STREAM else interface.get("stream")
+    return Memory(interface["data"][0], _pointer_to(element), place, stream=stream)
 
 
 def memory_of(value: Any) -> Memory | None:
@@ -90,7 +94,7 @@ def memory_of(value: Any) -> Memory | None:
     if isinstance(value, TensorDescriptor):
         base = memory_of(value.base)
         block = (tuple(value.block_shape), value.padding)
-        return base and Memory(*base[:3], block, (*value.shape, *value.strides))
+        return base and Memory(*base[:3], block, (*value.shape, *value.strides), base.stream)
     if hasattr(value, "untyped_storage") and hasattr(value, "data_ptr"):
         return _tensor_memory(value)
     if hasattr(value, "data_ptr"):
@@ -127,7 +131,7 @@ def _describe(value: Any) -> tuple[object, ...] | int | float | None:
     if type(value) in tensor_types and value.is_cuda:
         try:
             if (address := value.data_ptr()) >= _LOW_ADDRESSES:
-                return address, _pointer_to(value.dtype), value.get_device(), None, ()
+                return address, _pointer_to(value.dtype), value.get_device(), None, (), None
         except RuntimeError:
             pass
     return memory_of(value) or plain_number(value)
@@ -160,4 +164,17 @@ def choose_device(arguments: Mapping[str, object]) -> int:
     return next(iter(gpus)) if gpus else _devices.current_gpu()
 
 
+def _arrays_stream(values: Sequence[object], gpu: int) -> int:
+    """An array that names a stream has work queued there, or will have, so the kernel joins it."""
+    found = list(buffers_in(values))
+    streams = {memory.stream for _, memory in found if memory.stream is not None}
+    if any(hasattr(buffer, "data_ptr") and memory.is_on_gpu for buffer, memory in found):
+        streams.add(_devices.current_stream(gpu))
+    if len(streams) > 1:
+        named = " and ".join(map(hex, sorted(streams)))
+        raise ArgumentError(f"a kernel's arguments must use one stream, not {named}")
+    return streams.pop() if streams else _devices.current_stream(gpu)
+
+
+_native.set_hook("arrays_stream", _arrays_stream)
 _native.set_hook("describe", _describe)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import _devices, _native
+from . import _native
 
 if TYPE_CHECKING:
     from .compiler import CompiledKernel
@@ -71,10 +71,8 @@ def _call(moment: str, facts: LaunchFacts) -> None:
 
 
 def _watch(
-    kernel: "CompiledKernel", grid: object, stream: int | None, values: Sequence[object]
+    kernel: "CompiledKernel", grid: object, stream: int, values: Sequence[object]
 ) -> Callable[[], None]:
-    if stream is None:
-        stream = 0 if kernel._device == _devices.SIMULATOR else _devices.current_stream(kernel._device)
     facts = LaunchFacts(kernel, grid, stream, values)
     _call("enter", facts)
     return functools.partial(_call, "exit", facts)

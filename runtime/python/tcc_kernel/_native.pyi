@@ -13,7 +13,8 @@ Lowered = tuple[int, int, int, int, bytes]
 
 HookName = Literal[
     "current_stream",  # (the GPU's number) -> a CUstream
-    "describe",  # see _arguments.py
+    "arrays_stream",  # see _arguments.py for this and the next
+    "describe",
     "host_buffers",  # see _hosting.py
     "watch_launch",  # see _launch_hooks.py; None while there is no hook
     "make_error",  # see _diagnostics.py for this and the next

@@ -137,7 +137,8 @@ def do_bench_cudagraph(
         fn()
         count = _runs_in(rep, statistics.fmean(_device_times(cuda, fn, _TRIAL_RUNS, lambda: None)))
         graph = cuda.CUDAGraph()
-        with cuda.graph(graph):
+        # PyTorch's own stream for captures stays on the GPU that was current at the first.
+        with cuda.graph(graph, stream=stream):
             for _ in range(count):
                 _forget_gradients(grad_to_none)
                 fn()
@@ -153,7 +154,10 @@ def assert_close(x: Any, y: Any, atol: Any = None, rtol: Any = None, err_msg: st
         return default if given is None else given(x.dtype) if callable(given) else given
 
     def as_array(value: Any) -> Any:
-        return value.detach().cpu().double().numpy() if hasattr(value, "detach") else value
+        if not hasattr(value, "detach"):
+            return value
+        # NumPy lacks the narrow floats.
+        return (value.cdouble() if value.is_complex() else value.double()).numpy(force=True)
 
     numpy.testing.assert_allclose(
         as_array(x), as_array(y), atol=tolerance(atol, 1e-2), rtol=tolerance(rtol, 0.0), err_msg=err_msg

@@ -53,6 +53,12 @@ def tensor(address, gpu=0, **facts):
     )
 
 
+def array_on(stream):
+    return types.SimpleNamespace(
+        __cuda_array_interface__={"data": (0x2000, False), "typestr": "<f4", "stream": stream}
+    )
+
+
 @triton.jit
 def fill(out, n, value, other=None, BLOCK: tl.constexpr = 128):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
@@ -60,7 +66,7 @@ def fill(out, n, value, other=None, BLOCK: tl.constexpr = 128):
 
 
 def arguments():
-    array = types.SimpleNamespace(__cuda_array_interface__={"data": (0x2000, False), "typestr": "<f4"})
+    array = array_on(None)
     kernel = fill[(2, 3)](tensor(0x1000), 48, 1.0)
     fill[(4,)](array, 32, -2.0)
     kernel[(5, 1, 1)](array, 16, 0.0, None, 128, stream=77)
@@ -79,6 +85,18 @@ def streams():
         thread = threading.Thread(target=launch, args=[stream])
         thread.start()
         thread.join()
+
+
+def streams_of_arrays():
+    pretend_pytorch()
+    triton.knobs.runtime.launch_exit_hook = lambda facts: print(facts.get()["stream"])
+    fill[(1,)](array_on(1), 16, 0.0, tensor(0x1000))
+    current.stream = 11
+    fill[(1,)](array_on(None), 16, 0.0)
+    fill[(1,)](array_on(11), 16, 0.0, tensor(0x1000))
+    kernel = fill[(1,)](array_on(22), 16, 0.0, array_on(None))
+    kernel[(1,)](array_on(22), 16, 0.0, array_on(33), stream=44)
+    fill[(1,)](array_on(22), 16, 0.0, tensor(0x1000))
 
 
 def places():

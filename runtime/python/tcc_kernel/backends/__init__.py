@@ -4,4 +4,4 @@ from . import compiler
 
 __all__ = ["backends", "compiler"]
 
-backends = {"nvidia": compiler}
+backends = {"amd": compiler, "nvidia": compiler}
