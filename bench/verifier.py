@@ -32,7 +32,9 @@ class Result:
     public: bool  # whether it passes the public benchmark's tolerance
     message: str | None
     case: str | None  # the one that failed
-    speedup: float | None  # the geometric mean over its timed cases, if it is correct and has any
+    speedup: (
+        float | None
+    )  # the geometric mean over its timed cases, if it is correct and they have a baseline
     details: Message = field(repr=False)  # the whole line that `bench serve` printed
 
     @property
@@ -42,8 +44,9 @@ class Result:
 
 def read_result(reply: Message) -> Result:
     timings = [each["timing"] for each in reply["cases"] if each["timing"] and reply["verdict"] == "correct"]
-    pairs = [(each["baseline"]["device"], each["candidate"]["device"]) for each in timings]
-    ratios = [theirs / ours for theirs, ours in pairs if theirs and ours]
+    ratios = [
+        each["baseline"]["device"] / each["candidate"]["device"] for each in timings if each["baseline"]
+    ]
     fields = {name: reply[name] for name in ("operator", "verdict", "compiled", "public", "message", "case")}
     return Result(**fields, speedup=statistics.geometric_mean(ratios) if ratios else None, details=reply)
 

@@ -81,6 +81,8 @@ with Verifier("chip", compiler="triton", jobs=3, timeout=100, memory=4, max_case
         source = f"job.case(timing=timing([2e-3])); job.case(timing=timing([2e-3 / {i * i}]))"
         return verifier.submit("add", source).result().speedup
     assert list(ThreadPoolExecutor(4).map(speedup, range(1, 9))) == pytest.approx(range(1, 9))
+    without_baseline = verifier.submit("add", "job.case(timing=timing(baseline=None))").result(100)
+    assert without_baseline.correct and without_baseline.speedup is None
 
     with pytest.raises(VerifierError, match="nope: no one operator"):
         verifier.verify([("nope", "")])
