@@ -7,14 +7,32 @@
 #include <sha2.h>
 #include <string.h>
 
+static const char blanks[] = " \t\n";
+
+/* Where one of the shell's words ends. Blanks that are quoted or in a substitution belong to it. */
+static const char *after_word(const char *at) {
+    char quote = 0;
+    for (int depth = 0; *at && (quote || depth > 0 || !strchr(blanks, *at)); at++) {
+        if (*at == '\\' && quote != '\'' && at[1])
+            at++;
+        else if (quote)
+            quote = *at == quote ? 0 : quote;
+        else if (strchr("'\"`", *at))
+            quote = *at;
+        else
+            depth += (strchr("({", *at) != NULL) - (strchr(")}", *at) != NULL);
+    }
+    return at;
+}
+
 /* "claude" of "KEY=value /opt/claude -p". The rest may hold a key, so only its digest is stored. */
 static const char *command_name(Arena *arena, const char *command) {
-    for (char *rest = arena_printf(arena, "%s", command); rest;) {
-        char *word = strsep(&rest, " \t\n");
-        if (*word && !strchr(word, '='))
+    for (;; command = after_word(command)) {
+        command += strspn(command, blanks);
+        char *word = arena_copy(arena, command, strcspn(command, blanks));
+        if (!strchr(word, '='))
             return basename(word);
     }
-    return "";
 }
 
 json_object *generate_describe(Arena *arena, const GeneratorOptions *options) {

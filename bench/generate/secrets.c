@@ -11,15 +11,25 @@
 /* A shorter value is a switch, or a local server's stand-in such as "none", and would match ordinary code. */
 enum { SHORTEST_SECRET = 8 };
 
+/* Line by line, since a value that was read from a file has line ends, which may be spelled in any way. */
+static const char *remove_value(Arena *arena, const char *text, const char *value) {
+    while (*(value += strspn(value, " \t\r\n"))) {
+        size_t length = strcspn(value, "\r\n");
+        while (strchr(" \t", value[length - 1]))
+            length--;
+        if (length >= SHORTEST_SECRET)
+            text = text_replace_all(arena, text, arena_copy(arena, value, length), "REDACTED");
+        value += length;
+    }
+    return text;
+}
+
 const char *secrets_remove(Arena *arena, Bytes bytes) {
     const char *text = escape_broken(arena, bytes.data, bytes.size);
     for (char **entry = environ; *entry; entry++) {
-        size_t name_length = strcspn(*entry, "=");
-        /* A key that was read from a file may still have its line end. */
-        const char *value = *entry + name_length + strspn(*entry + name_length, "= ");
-        size_t length = strcspn(value, " \r\n");
-        if (length >= SHORTEST_SECRET && programs_is_secret(arena_copy(arena, *entry, name_length)))
-            text = text_replace_all(arena, text, arena_copy(arena, value, length), "REDACTED");
+        const char *equals = strchr(*entry, '=');
+        if (equals && programs_is_secret(arena_copy(arena, *entry, equals - *entry)))
+            text = remove_value(arena, text, equals + 1);
     }
     return text;
 }

@@ -150,6 +150,18 @@ def test_keys_reach_the_generator_and_nothing_else(generate):
     assert KEY not in done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("value", [f"Bearer {KEY}", f"-----BEGIN KEY-----\r\n{KEY}\r\n"])
+def test_a_key_with_spaces_or_lines_is_removed(generate, value):
+    generate("--command", 'echo "$MY_AUTH"', env={"MY_AUTH": value})
+    assert "REDACTED" in generate.stored("reply")[0] and generate.mentions(KEY) == []
+
+
+@pytest.mark.parametrize("value", [f'"a {KEY}"', f"'a \" {KEY}'", f"a\\ {KEY}", f"$(echo {KEY})"])
+def test_a_key_in_the_command_is_not_taken_for_its_name(generate, value):
+    generate("--command", f"HEADER={value} /bin/true")
+    assert generate.report()["generator"]["name"] == "true"
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_keeps_a_reply_that_was_not_judged_yet(bench, generate, ending):
     flag = generate.home / "judging"
