@@ -65,9 +65,8 @@ def check_ending(ending: Message) -> None:
     if status is None:
         raise Failure("exception", "the program did not end")
     if status < 0:
-        raise ProgramEnded(
-            "died", f"the program was ended by {signal.Signals(-status).name}\n{printed}".rstrip()
-        )
+        cause = f"signal {-status} ({signal.strsignal(-status)})"
+        raise ProgramEnded("died", f"the program was ended by {cause}\n{printed}".rstrip())
     if status:
         kind: Kind = "memory" if OUT_OF_MEMORY in printed else "exception"
         raise Failure(kind, f"the program exited with status {status}\n{printed}".rstrip())
