@@ -92,7 +92,7 @@ tcc_status *candidates_find(Arena *arena, const char *root, json_object *catalog
             index--;
         if (index >= 0) {
             VEC_PUSH(arena, &all.found, {json_text(entry, "name"), samples[index]++, *path, NULL});
-            all.has_rounds |= fnmatch("*round_+([0-9])/*", *path + strlen(root), FNM_EXTMATCH) == 0;
+            all.has_rounds |= fnmatch("?(*/)round_+([0-9])/*", *path + strlen(root), FNM_EXTMATCH) == 0;
         } else if (entry) {
             all.left_out++;
         } else {

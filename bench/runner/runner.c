@@ -135,8 +135,7 @@ static bool still_stands(const Runner *runner, json_object *stored) {
         return false;
     for (int i = 0; i < COUNT_OF(limits); i++)
         if (json_text_is(stored, "verdict", limits[i].verdict))
-            return json_number(runner->manifest, limits[i].limit) <=
-                   json_number(runner->store.earlier, limits[i].limit);
+            return json_number(runner->manifest, limits[i].limit) <= json_number(stored, limits[i].limit);
     return true;
 }
 
@@ -155,6 +154,7 @@ static void start_judging(Runner *runner, json_object *record, uint32_t seed) {
     json_object *job =
         record_job(record, catalog_find(runner->operators, json_text(record, "operator")), seed);
     json_set_text(record, "build", runner->build);
+    json_share(record, runner->manifest, "timeout memory");
     json_set_integer(job, "id", json_count(runner->judging));
     json_object_array_add(runner->judging, record);
     pool_submit(runner->pool, job);

@@ -189,6 +189,8 @@ tcc_status *store_recall(const Store *store, json_object *record, json_object **
     bool is_same =
         json_text(stored, "verdict") && json_text_is(stored, "sha256", json_text(record, "sha256"));
     *out_result = is_same && !status ? json_object_get(stored) : NULL;
+    if (stored && !is_same && !status)
+        unlink(path);
     json_object_put(stored);
     arena_deinitialize(&arena);
     return status;

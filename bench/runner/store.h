@@ -22,8 +22,9 @@ tcc_status *store_check_results(const Store *store, const Candidates *candidates
 
 tcc_status *store_write_manifest(Store *store, json_object *manifest);
 tcc_status *store_write_result(const Store *store, json_object *record);
-/* Gives the result of the same operator, sample and digest, which the caller then owns; or NULL. It fails
- * where a later version's result is in the way. */
+/* Gives the result of the same operator, sample and digest, which the caller then owns; or NULL. That of
+ * another text is removed, so that it cannot count for this one. It fails where a later version's result is
+ * in the way. */
 tcc_status *store_recall(const Store *store, json_object *record, json_object **out_result);
 
 /* "aten__add" of "aten::add". */

@@ -124,6 +124,12 @@ def test_samples_follow_the_rounds(bench):
     assert bench.manifest()["rounds"]
 
 
+def test_a_name_that_only_ends_in_round_is_no_round(bench):
+    bench.write({"playground_1/aten::add.py": ""})
+    bench.run()
+    assert not bench.manifest()["rounds"]
+
+
 def test_a_file_that_cannot_be_read_does_not_stop_the_rest(bench):
     latin = b"# coding: latin-1\r\n# caf\xe9\r\n"
     bench.write({"aten__add.py": latin})
@@ -363,6 +369,14 @@ def test_a_changed_candidate_or_a_damaged_result_is_judged_again(bench):
     assert [name[-1] for name in bench.starts()] == list("00112")
 
 
+def test_a_changed_candidate_that_is_not_judged_loses_its_old_verdict(bench):
+    bench.write_samples("")
+    bench.run()
+    bench.write_samples("job.fail('internal')")
+    bench.run(status=1)
+    assert bench.results() == []
+
+
 @pytest.mark.parametrize(
     ("changed", "judgings"),
     [("bench/suites/draw.py", 2), ("runtime/jit.py", 2), ("bench/kernels/overlap.py", 1)],
@@ -426,6 +440,20 @@ def test_a_raised_limit_gives_another_chance(bench):
     assert bench.verdicts() == ["timeout"]
     bench.run()
     assert bench.verdicts() == ["correct"]
+
+
+def test_a_raised_limit_counts_though_the_first_sitting_with_it_was_stopped(bench):
+    bench.write_samples(HANGS)
+    bench.run("--timeout", 0.3)
+    process = bench.start()
+    bench.until(lambda: len(bench.starts()) == 2)
+    process.terminate()
+    process.wait()
+    assert bench.results()[0]["timeout"] == 0.3
+    process = bench.start()
+    assert "judging 1 on" in process.stderr.readline()
+    process.terminate()
+    process.wait()
 
 
 @pytest.mark.parametrize(
