@@ -2,7 +2,10 @@
 #include "bench/escape.h"
 #include "bench/report/scores.h"
 
+#include <float.h>
 #include <math.h>
+
+enum { MEASURED_DIGITS = 9 }; /* a count keeps all of its own */
 
 /* A line is either the names of the columns or their values, so that the two cannot drift apart. */
 typedef struct Line {
@@ -20,7 +23,9 @@ static void put_text(Line *line, const char *heading, const char *text) {
 }
 
 static void put_number(Line *line, const char *heading, bool is_known, double number) {
-    put(line, heading, is_known && !isnan(number) ? arena_printf(line->text.arena, "%.9g", number) : "");
+    int digits = number == trunc(number) ? DBL_DIG : MEASURED_DIGITS;
+    put(line, heading,
+        is_known && !isnan(number) ? arena_printf(line->text.arena, "%.*g", digits, number) : "");
 }
 
 static void put_flag(Line *line, const char *heading, bool is_known, bool flag) {

@@ -18,6 +18,7 @@ static bool have_same_settings(const StoredRun *first, const StoredRun *second) 
            first->max_cases == second->max_cases && first->is_timed == second->is_timed &&
            first->level == second->level && is_same_text(first->suite, second->suite) &&
            is_same_text(first->label, second->label) && is_same_text(first->compiler, second->compiler) &&
+           is_same_text(first->dataset, second->dataset) &&
            is_same_text(first->generator.json, second->generator.json);
 }
 

@@ -128,6 +128,7 @@ static tcc_status *read_run(Arena *arena, const char *path, StoredRun *run) {
     run->seconds = field_number(&fields, root, "seconds", OPTIONAL);
     run->suite = field_text(&fields, root, "suite", OPTIONAL);
     run->label = field_text(&fields, root, "label", OPTIONAL);
+    run->dataset = field_text(&fields, root, "dataset", OPTIONAL);
     run->compiler = field_text(&fields, root, "compiler", REQUIRED);
     run->device = field_text(&fields, root, "device", REQUIRED);
     run->device_model = field_text(&fields, root, "device_model", OPTIONAL);

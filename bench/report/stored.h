@@ -85,7 +85,7 @@ typedef struct StoredGenerator {
 typedef struct StoredRun {
     const char *name; /* tells it from the report's other runs */
     VEC(const char *) folders;
-    const char *tool, *started, *suite, *label, *compiler, *device, *device_model;
+    const char *tool, *started, *suite, *label, *dataset, *compiler, *device, *device_model;
     StoredGenerator generator;
     VEC(Version) versions;
     double seconds;

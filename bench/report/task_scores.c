@@ -4,8 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-static const int reported_ks[] = {1, 3};
+enum { PAPERS_K = 3 };
 
 /* ---- Samples ---- */
 
@@ -147,8 +148,9 @@ static void add_sorting(Arena *arena, TaskTable *table, const StoredRun *run, in
 
 TaskTable score_tasks(Arena *arena, const StoredRun *run, int samples) {
     TaskTable table = {0};
-    for (int i = 0; i < (samples > 1 ? COUNT_OF(reported_ks) : 1); i++)
+    int ks[] = {1, MIN(samples, PAPERS_K)};
+    for (int i = 0; i < (samples > 1 ? COUNT_OF(ks) : 1); i++)
         for (int sorting = 0; sorting < COUNT_OF(sortings); sorting++)
-            add_sorting(arena, &table, run, sorting, reported_ks[i]);
+            add_sorting(arena, &table, run, sorting, ks[i]);
     return table;
 }

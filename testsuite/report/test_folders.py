@@ -42,7 +42,8 @@ def test_a_missing_shard_is_said(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "change", [{"compiler": "triton"}, {"device_model": "Another card"}, {"label": "after"}]
+    "change",
+    [{"compiler": "triton"}, {"device_model": "Another card"}, {"label": "after"}, {"dataset": "another"}],
 )
 def test_shards_of_two_runs_stay_apart(tmp_path, change):
     a, b = list(write_shards(tmp_path / "a", 2)), list(write_shards(tmp_path / "b", 2, **change))

@@ -69,6 +69,12 @@ def test_csv_has_a_row_for_each_case_and_loses_no_operator(tmp_path):
     ]
 
 
+def test_csv_keeps_every_digit_of_a_count(tmp_path):
+    results = [result("a::x", cases=[case(flops=2.0**37, bytes=2**30 + 1)])]
+    (row,) = read_csv(write_run(tmp_path, [operator("a::x")], results))
+    assert (row["flops"], row["bytes"]) == (str(2**37), str(2**30 + 1))
+
+
 def test_the_table_shows_the_end_of_a_traceback_and_cuts_long_lines(tmp_path):
     traceback = 'Traceback (most recent call last):\n  File "x.py"\n    f()\nNameError: no f\nmore\n'
     results = [result("a::x", 0, "error", message=traceback), result("a::y", 0, "wrong", message="宽" * 500)]

@@ -107,6 +107,13 @@ def test_the_estimator_needs_k_independent_samples(tmp_path, rounds, unbiased):
     assert [each["unbiased"] for each in run["pass_at_k"]] == unbiased
 
 
+@pytest.mark.parametrize(("samples", "ks"), [(1, {1}), (2, {1, 2}), (5, {1, 3})])
+def test_tasks_are_scored_over_no_more_samples_than_there_are(tmp_path, samples, ks):
+    results = [result("a::x", sample) for sample in range(samples)]
+    (run,) = report(write_run(tmp_path, [operator("a::x", size_class=1)], results))["runs"]
+    assert {each["k"] for each in run["task_scores"]} == ks
+
+
 def test_without_a_correct_sample_the_last_that_compiled_counts(tmp_path):
     results = [result("a::x", *each) for each in enumerate(["timeout", "wrong", "compile_error"])]
     (entry,) = report(write_run(tmp_path, [operator("a::x")], results))["runs"][0]["operators"]
