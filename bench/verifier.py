@@ -32,9 +32,7 @@ class Result:
     public: bool  # whether it passes the public benchmark's tolerance
     message: str | None
     case: str | None  # the one that failed
-    speedup: (
-        float | None
-    )  # the geometric mean over its timed cases, if it is correct and they have a baseline
+    speedup: float | None  # if it is correct: the geometric mean over the cases timed against a baseline
     details: Message = field(repr=False)  # the whole line that `bench serve` printed
 
     @property

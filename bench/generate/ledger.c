@@ -1,7 +1,7 @@
 /* Keeping generations on disk. Each is stored as soon as it has arrived, before it is judged. */
 #include "bench/generate/ledger.h"
 
-#include "bench/report/fields.h"
+#include "bench/fields.h"
 #include "bench/runner/store.h"
 
 #include <string.h>

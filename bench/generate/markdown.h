@@ -1,7 +1,7 @@
 /* The blocks of code in Markdown, as loosely as models write it. */
 #pragma once
 
-#include "bench/runner/child.h"
+#include "bench/words.h"
 
 typedef struct Blocks {
     Words closed;

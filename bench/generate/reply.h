@@ -1,7 +1,7 @@
 /* Finding the code in a model's reply. */
 #pragma once
 
-#include "bench/runner/child.h"
+#include "bench/words.h"
 
 typedef struct Code {
     const char *source; /* NULL if there is none */

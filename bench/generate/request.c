@@ -1,11 +1,11 @@
 /* The three tracks. Each is a program that reads the prompt; they differ in where the code is afterwards. */
 #include "bench/generate/request.h"
 
+#include "bench/fields.h"
 #include "bench/generate/agent.h"
 #include "bench/generate/reply.h"
 #include "bench/json.h"
 #include "bench/runner/programs.h"
-#include "bench/runner/record.h"
 
 #include <math.h>
 #include <string.h>
@@ -147,7 +147,7 @@ json_object *request_conclude(Request *request, bool *out_is_hopeless) {
     static bool (*const conclusions[])(Request *, json_object *) = {
         [TRACK_MODEL] = conclude_model, [TRACK_COMMAND] = conclude_command, [TRACK_AGENT] = conclude_agent};
     json_object *generation = json_object_new_object();
-    json_set_integer(generation, "format", RECORD_FORMAT);
+    json_set_integer(generation, "format", STORED_FORMAT);
     json_set_text(generation, "operator", json_text(request->entry, "name"));
     json_set_integer(generation, "sample", request->sample);
     json_share(generation, NULL,

@@ -2,7 +2,7 @@
 #include "bench/report/stored.h"
 
 #include "bench/escape.h"
-#include "bench/report/fields.h"
+#include "bench/fields.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -162,7 +162,6 @@ static StoredCase read_case(Fields *fields, json_object *entry, bool is_timed) {
         .detail = field_text(fields, entry, "detail", OPTIONAL),
         .error = field_number(fields, entry, "error", OPTIONAL),
         .passes_public = field_flag(fields, entry, "public", OPTIONAL),
-        .is_timed = timing != NULL,
         .flops = field_number(fields, timing, "flops", OPTIONAL),
         .bytes = field_number(fields, timing, "bytes", OPTIONAL),
         .counted_score = field_number(fields, field(fields, timing, "counters", json_type_object, OPTIONAL),
@@ -190,7 +189,6 @@ static StoredResult read_result(Fields *fields, const StoredRun *run) {
         .source = field_text(fields, root, "source", OPTIONAL),
         .message = field_text(fields, root, "message", OPTIONAL),
         .failed_case = field_text(fields, root, "case", OPTIONAL),
-        .device = field_text(fields, root, "device", OPTIONAL),
         .device_model = field_text(fields, root, "device_model", OPTIONAL),
         .has_compiled = field_flag(fields, root, "compiled", REQUIRED),
         .passes_public = field_flag(fields, root, "public", OPTIONAL),

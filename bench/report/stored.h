@@ -37,7 +37,7 @@ typedef struct Times {
 typedef struct StoredCase {
     const char *name, *size, *detail, *precision;
     double error;
-    bool passes_public, is_timed;
+    bool passes_public;
     double flops, bytes, counted_score;
     Times baseline, candidate;
     double figures[FIGURE_COUNT]; /* known only if the result is correct */
@@ -45,7 +45,7 @@ typedef struct StoredCase {
 
 typedef struct StoredResult {
     int sample;
-    const char *verdict, *candidate, *sha256, *source, *message, *failed_case, *device, *device_model;
+    const char *verdict, *candidate, *sha256, *source, *message, *failed_case, *device_model;
     bool is_correct, has_compiled, passes_public;
     const StoredPeak *ceilings; /* of the card that timed it, or NULL */
     VEC(const char *) notes;

@@ -1,7 +1,9 @@
 /* Finding candidates' files, and the operator that each is for. */
 #pragma once
 
-#include "bench/runner/child.h"
+#include "bench/words.h"
+
+#include <json-c/json.h>
 
 typedef struct Candidate {
     const char *operator_name;

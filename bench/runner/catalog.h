@@ -3,6 +3,8 @@
 
 #include "bench/runner/settings.h"
 
+#include <json-c/json.h>
+
 typedef struct Selection {
     const char *suites; /* names with commas between, or NULL for every suite */
     Words patterns;     /* globs, of which one must match unless there are none */

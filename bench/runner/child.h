@@ -2,12 +2,10 @@
 #pragma once
 
 #include "bench/runner/lines.h"
-#include "runtime/internal.h"
+#include "bench/words.h"
 
 #include <json-c/json.h>
 #include <poll.h>
-
-typedef VEC(const char *) Words;
 
 /* Both lists end with NULL. */
 typedef struct Program {

@@ -2,8 +2,8 @@
 #include "bench/runner/manifest.h"
 
 #include "bench/escape.h"
+#include "bench/fields.h"
 #include "bench/json.h"
-#include "bench/runner/record.h"
 
 #include <limits.h>
 #include <sha2.h>
@@ -15,7 +15,7 @@ static void describe_start(json_object *manifest, json_object *earlier) {
     char started[32];
     struct tm now;
     strftime(started, sizeof started, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &now));
-    json_set_integer(manifest, "format", RECORD_FORMAT);
+    json_set_integer(manifest, "format", STORED_FORMAT);
     json_set_text(manifest, "tool", tcc_version());
     json_set_text(manifest, "started", json_text(earlier, "started") ?: started);
     json_set_number(manifest, "seconds", json_number(earlier, "seconds"));

@@ -8,6 +8,8 @@
 
 #include "bench/runner/settings.h"
 
+#include <json-c/json.h>
+
 typedef struct Pool Pool;
 
 /* The settings are complete. Starts up to `expected_jobs` judges, and more on demand. It waits only for

@@ -2,6 +2,7 @@
 #include "bench/runner/record.h"
 
 #include "bench/escape.h"
+#include "bench/fields.h"
 #include "bench/json.h"
 #include "bench/runner/card.h"
 #include "bench/runner/catalog.h"
@@ -64,7 +65,7 @@ tcc_status *record_create(const Candidate *candidate, json_object **out_record) 
     if (!status) {
         char digits[SHA256_DIGEST_STRING_LENGTH];
         json_object *record = *out_record = json_object_new_object();
-        json_set_integer(record, "format", RECORD_FORMAT);
+        json_set_integer(record, "format", STORED_FORMAT);
         json_set_text(record, "operator", candidate->operator_name);
         json_set_integer(record, "sample", candidate->sample);
         json_set_text(record, "candidate", candidate->path);
@@ -133,7 +134,7 @@ void record_summarize(json_object *record, json_object *entry, int max_cases) {
 }
 
 void record_summarize_unjudged(json_object *record, const char *error) {
-    json_set_integer(record, "format", RECORD_FORMAT);
+    json_set_integer(record, "format", STORED_FORMAT);
     set_summary(record, 0, error);
 }
 

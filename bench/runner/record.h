@@ -3,8 +3,6 @@
 
 #include "bench/runner/candidates.h"
 
-enum { RECORD_FORMAT = 1 };
-
 /* A new object with format, operator, sample, candidate, sha256 and source. Our own solutions share code, so
  * their digest is that of them all. */
 tcc_status *record_create(const Candidate *candidate, json_object **out_record);

@@ -10,8 +10,7 @@ typedef struct RunnerOptions {
     Settings settings;
     Selection selection;
     const char *folder, *label;
-    const char
-        *candidates; /* the folder, or file of samples, that runner_submit_all judges; NULL for our own */
+    const char *candidates; /* the folder or file of samples for runner_submit_all; NULL for our own */
     json_object *generator; /* describes what makes the candidates as the run goes, or NULL */
     bool has_rounds;        /* of a generator: samples are rounds */
     int shard_index, shard_count;

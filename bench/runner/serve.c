@@ -2,13 +2,15 @@
 #include "bench/runner/serve.h"
 
 #include "bench/escape.h"
+#include "bench/fields.h"
 #include "bench/json.h"
 #include "bench/runner/catalog.h"
+#include "bench/runner/lines.h"
 #include "bench/runner/pool.h"
-#include "bench/runner/record.h"
 
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -106,7 +108,7 @@ static tcc_status *serve_all(Server *server) {
     server->most_pending =
         server->settings.uses_ray ? INT_MAX : JOBS_READ_FOR_A_SLOT * (int)json_integer(greeting, "jobs");
     json_set_text(greeting, "event", "ready");
-    json_set_integer(greeting, "format", RECORD_FORMAT);
+    json_set_integer(greeting, "format", STORED_FORMAT);
     TCC_TRY(reply(server, greeting));
     while (server->has_more || server->pending)
         TCC_TRY(take_one_step(server));

@@ -1,7 +1,7 @@
 /* How candidates are judged. */
 #pragma once
 
-#include "bench/runner/child.h"
+#include "bench/words.h"
 
 enum { DEFAULT_TIMEOUT_SECONDS = 300 };
 

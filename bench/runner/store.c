@@ -2,9 +2,9 @@
 #include "bench/runner/store.h"
 
 #include "bench/escape.h"
+#include "bench/fields.h"
 #include "bench/json.h"
 #include "bench/runner/card.h"
-#include "bench/runner/record.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -21,20 +21,6 @@ static const char *const binding_settings[] = {
     "executor",     "seed",  "max_cases", "reuse_workers", "compiler",  "device",
     "device_model", "timed", "versions",  "dataset",       "operators"};
 
-static json_object *read_json(Arena *arena, const char *path) {
-    Bytes text = files_read(arena, path);
-    return text.data ? json_tokener_parse(files_after_byte_order_mark(text.data)) : NULL;
-}
-
-static tcc_status *check_format(const char *path, json_object *stored) {
-    long long format = json_integer(stored, "format");
-    if (format <= RECORD_FORMAT)
-        return NULL;
-    return tcc_status_create(TCC_INVALID_ARGUMENT,
-                             "%s is in format %lld, which needs a newer tcc-kernel: %s reads format %d", path,
-                             format, tcc_version(), RECORD_FORMAT);
-}
-
 static tcc_status *lock_and_read(Arena *arena, Store *store, const char *folder) {
     bool is_new = access(folder, F_OK) != 0;
     int lock = files_make_directory(arena, folder) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -45,11 +31,13 @@ static tcc_status *lock_and_read(Arena *arena, Store *store, const char *folder)
         close(lock);
         return tcc_status_create(TCC_UNAVAILABLE, "%s is in use by another run", folder);
     }
+    *store = (Store){.folder = folder, .lock = lock, .is_new = is_new};
     const char *path = arena_printf(arena, "%s/run.json", folder);
-    *store = (Store){folder, lock, is_new, read_json(arena, path)};
-    if (access(path, F_OK) == 0 && !json_integer(store->earlier, "format"))
-        return tcc_status_create(TCC_INVALID_ARGUMENT, "%s is damaged, or is not a run's", path);
-    return check_format(path, store->earlier);
+    if (access(path, F_OK) != 0)
+        return NULL;
+    Fields fields = fields_open(arena, path);
+    store->earlier = json_object_get(fields.root);
+    return fields_close(&fields);
 }
 
 tcc_status *store_open(Store *store, const char *folder) {
@@ -184,14 +172,16 @@ tcc_status *store_recall(const Store *store, json_object *record, json_object **
     Arena arena;
     arena_initialize(&arena);
     const char *path = result_path(&arena, store, record);
-    json_object *stored = read_json(&arena, path);
-    tcc_status *status = check_format(path, stored);
-    bool is_same =
-        json_text(stored, "verdict") && json_text_is(stored, "sha256", json_text(record, "sha256"));
-    *out_result = is_same && !status ? json_object_get(stored) : NULL;
-    if (stored && !is_same && !status)
+    Fields stored = fields_open(&arena, path);
+    bool is_same = json_text_is(record, "sha256", field_text(&stored, stored.root, "sha256", REQUIRED));
+    field(&stored, stored.root, "verdict", json_type_string, REQUIRED);
+    *out_result = is_same && !stored.status ? json_object_get(stored.root) : NULL;
+    if (!*out_result && !stored.is_too_new)
         unlink(path);
-    json_object_put(stored);
+    tcc_status *status = fields_close(&stored);
     arena_deinitialize(&arena);
-    return status;
+    if (stored.is_too_new)
+        return status;
+    tcc_status_release(status);
+    return NULL;
 }

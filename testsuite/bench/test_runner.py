@@ -394,12 +394,12 @@ def test_a_changed_suite_or_compiler_judges_again(bench, changed, judgings):
     assert len(bench.starts()) == judgings
 
 
-@pytest.mark.parametrize(("name", "status"), [("run.json", 2), ("results/aten__add.0.json", 1)])
-def test_a_later_format_is_refused_and_kept(bench, name, status):
+@pytest.mark.parametrize("name", ["run.json", "results/aten__add.0.json"])
+def test_a_later_format_is_refused_and_kept(bench, name):
     bench.write_samples("")
     bench.run()
     (bench.folder / "run" / name).write_text('{"format": 2}')
-    assert f"{name} is in format 2, which needs a newer tcc-kernel" in bench.run(status=status).stderr
+    assert f"{name} is in format 2, which needs a newer tcc-kernel" in bench.run(status=1).stderr
     assert (bench.folder / "run" / name).read_text() == '{"format": 2}'
 
 

@@ -1,6 +1,6 @@
 /* tcc-kernel bench list */
+#include "bench/fields.h"
 #include "bench/json.h"
-#include "bench/runner/record.h"
 #include "tools/bench/options.h"
 
 #include <stdio.h>
@@ -63,7 +63,7 @@ static void print_table(json_object *operators) {
 
 static void print_json(Arena *arena, json_object *operators) {
     json_object *list = json_object_new_object();
-    json_set_integer(list, "format", RECORD_FORMAT);
+    json_set_integer(list, "format", STORED_FORMAT);
     json_set(list, "operators", json_object_get(operators));
     bench_print_json(arena, list);
     json_object_put(list);

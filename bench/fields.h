@@ -6,6 +6,7 @@
 
 #include <json-c/json.h>
 
+/* Of a run's files, and of what list, verify and serve print, which share their fields. */
 enum { STORED_FORMAT = 1 };
 
 typedef struct Fields {
@@ -13,6 +14,7 @@ typedef struct Fields {
     const char *path;
     json_object *root;
     tcc_status *status;
+    bool is_too_new; /* the fault is that a later version wrote it */
 } Fields;
 
 typedef enum Need { OPTIONAL, REQUIRED } Need;

@@ -1,5 +1,5 @@
 /* Reading a stored JSON file field by field. */
-#include "bench/report/fields.h"
+#include "bench/fields.h"
 
 #include "bench/escape.h"
 
@@ -47,7 +47,8 @@ Fields fields_open(Arena *arena, const char *path) {
                                    errno ? strerror(errno) : "it is not a plain file"));
     arena_deinitialize(&scratch);
     int format = field_count(&fields, fields.root, "format", REQUIRED);
-    if (format > STORED_FORMAT)
+    fields.is_too_new = format > STORED_FORMAT;
+    if (fields.is_too_new)
         fail(&fields,
              arena_printf(arena, "%s is in format %d, which needs a newer tcc-kernel: %s reads format %d",
                           path, format, TCC_VERSION, STORED_FORMAT));
