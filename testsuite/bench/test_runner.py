@@ -609,6 +609,13 @@ DEEDS = {
 }
 
 
+def test_the_list_loses_no_field(bench):
+    listing = bench.command("list", "--op", "aten::neg", "--json", env={"TCC_KERNEL_PYTHON": sys.executable})
+    (entry,) = json.loads(listing.stdout)["operators"]
+    released = "name suite family summary is_view baseline baseline_is_library signatures cases case_names"
+    assert entry.keys() >= {*released.split(), "size_class", "descriptions"}
+
+
 def test_the_run_goes_on_whatever_a_candidate_does(bench):
     bench.write({f"aten__neg.{i}.py": NEGATION.format(deed=deed) for i, deed in enumerate(DEEDS)})
     options = "--op", "neg", "-j1", "--max-cases", 1, "--device", "sim"
