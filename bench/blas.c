@@ -49,6 +49,7 @@ static const BlasVendor vendors[] = {
      .operations = {0, 1},
      .computes = {[COMPUTE_F32] = 68, [COMPUTE_F64] = 70, [COMPUTE_I32] = 72, [COMPUTE_TF32] = 77},
      .refusals = {7, 8, 15},
+     .state_word = 18,
      .read_version = read_cublas_version},
     {"hip",
      "hipblasLt",
@@ -59,6 +60,7 @@ static const BlasVendor vendors[] = {
      .operations = {111, 112},
      .computes = {[COMPUTE_F32] = 2, [COMPUTE_TF32] = 6, [COMPUTE_F64] = 7, [COMPUTE_I32] = 9},
      .refusals = {3, 8, 7},
+     .state_word = 8,
      .read_version = read_hipblas_version},
 };
 
@@ -172,6 +174,8 @@ static tcc_status *choose_and_time(Matmul *matmul, tcc_device *device, double *o
     int result = blas->MatmulAlgoGetHeuristic(
         blas->handle, matmul->description, matmul->operand_layout, matmul->operand_layout,
         matmul->result_layout, matmul->result_layout, matmul->preference, 1, &matmul->choice, &count);
+    if (!result && count)
+        result = matmul->choice.words[blas->vendor->state_word];
     for (int i = 0; i < COUNT_OF(blas->vendor->refusals); i++)
         if (result == blas->vendor->refusals[i])
             return NULL;

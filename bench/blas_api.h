@@ -23,7 +23,7 @@ typedef enum Compute { COMPUTE_F64, COMPUTE_F32, COMPUTE_TF32, COMPUTE_I32, COMP
 
 /* Has room for either library's MatmulHeuristicResult_t. Both start with the algorithm. */
 typedef struct BlasChoice {
-    uint64_t opaque[12];
+    _Alignas(8) int32_t words[24];
 } BlasChoice;
 
 /* X(name without the prefix, parameters...) */
@@ -51,6 +51,7 @@ typedef struct BlasVendor {
     int operations[2];        /* as it is, and transposed */
     int computes[COMPUTE_COUNT];
     int refusals[3]; /* the errors by which some version says that the device lacks a type or a layout */
+    int state_word;  /* of a BlasChoice, whose other words mean something only if this is 0 */
     /* Given the library's GetVersion. */
     size_t (*read_version)(void *function, void *handle);
 } BlasVendor;

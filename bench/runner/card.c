@@ -15,16 +15,10 @@
 
 static const size_t bytes_for_a_job = 6000000000;
 
-static bool succeeds(tcc_status *status) {
-    tcc_status_release(status);
-    return !status;
-}
-
 /* "cuda" or "hip", or NULL where there is no GPU. */
 static const char *first_backend(void) {
-    GpuInfo gpu;
     for (int i = 0; tcc_gpu_backend(i); i++)
-        if (succeeds(tcc_gpu_describe(tcc_gpu_backend(i), 0, &gpu)))
+        if (tcc_gpu_is_present(tcc_gpu_backend(i), false))
             return tcc_gpu_backend(i);
     return NULL;
 }

@@ -312,6 +312,9 @@ const char *cublasLtGetStatusString(cublasStatus_t) {
 
 cublasStatus_t cublasLtCreate(cublasLtHandle_t *handle) {
     REQUIRE(depth > 0, CUBLAS_STATUS_NOT_INITIALIZED);
+    REQUIRE(!getenv("NVIDIA_TF32_OVERRIDE") && !getenv("CUBLAS_EMULATE_SINGLE_PRECISION") &&
+                !getenv("CUBLAS_EMULATE_DOUBLE_PRECISION"),
+            CUBLAS_STATUS_INTERNAL_ERROR);
     return *handle = create(1), CUBLAS_STATUS_SUCCESS;
 }
 
@@ -369,7 +372,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDe
     *count = 0;
     for (size_t i = 0; i < sizeof supported / sizeof supported[0]; i++)
         if (memcmp(asked, supported[i], sizeof asked) == 0)
-            results[(*count)++] = (cublasLtMatmulHeuristicResult_t){.algo = {{i, preference->data[0]}}};
+            results[(*count)++] = (cublasLtMatmulHeuristicResult_t){.algo = {{i, preference->data[0]}},
+                                                                    .state = injected_failure("state")};
     return CUBLAS_STATUS_SUCCESS;
 }
 

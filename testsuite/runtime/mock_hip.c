@@ -247,7 +247,10 @@ typedef struct Settings {
 } Settings;
 
 typedef struct Heuristic {
-    uint8_t algorithm[24], rest[32];
+    uint8_t algorithm[24];
+    size_t workspace_bytes;
+    hipblasStatus_t state;
+    int rest[5];
 } Heuristic;
 
 static hipblasStatus_t make(Settings **object, Settings settings) {
@@ -317,7 +320,8 @@ hipblasStatus_t hipblasLtMatmulAlgoGetHeuristic(Settings *, Settings *descriptio
     for (size_t i = 0; i < sizeof supported / sizeof supported[0]; i++)
         if (supported[i][0] == description->compute && supported[i][1] == a->type &&
             (a->type != HIP_R_8I || description->operation == HIPBLAS_OP_T))
-            return *count = 1, *results = (Heuristic){{i}}, HIPBLAS_STATUS_SUCCESS;
+            return *count = 1, *results = (Heuristic){{i}, .state = injected_failure("state")},
+                   HIPBLAS_STATUS_SUCCESS;
     return HIPBLAS_STATUS_NOT_SUPPORTED;
 }
 

@@ -214,6 +214,29 @@ def test_peak_as_text(gpu):
     assert re.search(r"copy +16 GB/s.*\nfp8 +none +16\.0\n", output, re.S)
 
 
+def test_peak_keeps_each_rows_precision_whatever_the_environment_says(gpu):
+    env = {
+        "NVIDIA_TF32_OVERRIDE": 0,
+        "CUBLAS_EMULATE_SINGLE_PRECISION": 1,
+        "CUBLAS_EMULATE_DOUBLE_PRECISION": 1,
+    }
+    gpu.run("bench", "peak", "--size", 64, "--dtype", "tf32", "--no-rest", env=env)
+    assert gpu.calls("matmul")
+
+
+@pytest.mark.parametrize(("vendor", "not_supported"), [("gpu", 15), ("amd_gpu", 7)])
+def test_peak_runs_no_algorithm_that_comes_with_a_bad_state(request, vendor, not_supported):
+    mock, env = request.getfixturevalue(vendor), {"MOCK_FAIL": f"state:{not_supported}"}
+    output = mock.run("bench", "peak", "--size", 64, "--dtype", "fp16", "--no-rest", env=env).stdout
+    assert re.search(r"fp16 +none +none", output) and mock.calls("matmul") == []
+
+
+def test_the_bench_says_why_it_passes_over_a_driver(gpu):
+    env = {"MOCK_FAIL": "cuInit:803", "CUDA_VISIBLE_DEVICES": None, "TCC_KERNEL_PYTHON": "false"}
+    done = gpu.run("bench", "serve", env=env, input="", status=None)
+    assert done.stderr.startswith("warning: cuda is passed over")
+
+
 def test_peak_without_cublas_still_gives_the_bandwidth(gpu):
     done = gpu.run("bench", "peak", env={"TCC_KERNEL_CUBLAS_LT": gpu.folder / "absent.so"}, status=1)
     assert "16 GB/s" in done.stdout

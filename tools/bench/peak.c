@@ -2,6 +2,8 @@
 #include "bench/peak.h"
 #include "tools/command.h"
 
+#include <stdlib.h>
+
 typedef struct PeakOptions {
     tcc_device_options device;
     const char *precision;
@@ -48,6 +50,10 @@ static tcc_status *execute(Arena *arena, int argc, char **argv) {
     argp_parse(&parser, argc, argv, 0, NULL, &options);
     if (!options.device.name)
         options.device.name = tcc_target_find(tcc_default_target())->backend;
+    /* cuBLAS would obey these, and multiply in another precision than a row names. */
+    unsetenv("NVIDIA_TF32_OVERRIDE");
+    unsetenv("CUBLAS_EMULATE_SINGLE_PRECISION");
+    unsetenv("CUBLAS_EMULATE_DOUBLE_PRECISION");
     tcc_device *device;
     TCC_TRY(tcc_device_open(&options.device, &device));
     Peak peak;
