@@ -35,14 +35,16 @@ typedef struct Function {
     int first_line;
     void *handle;                     /* what the resolver looks its names up by */
     const char *const *unspecialized; /* do_not_specialize, by name; ends in NULL, or is NULL */
-    /* NULL, or a tuple with a dtype or OBJECT_UNSET for each parameter. The text of an annotation may name
-     * what is gone by now, such as a local of the enclosing function. */
-    const struct Object *annotated_types;
+    /* Each is NULL, or a tuple with an item for each parameter, which may be OBJECT_UNSET. They are what the
+     * `def` evaluated: its text may name what has changed or gone since. */
+    const struct Object *annotated_types, *defaults;
     bool is_extension;                /* plain Python that may handle tensors, as under tl.core.builtin */
     const char *unused_result_advice; /* under must_use_result, and else NULL; it may be empty */
 
     const struct Ast *definition; /* spares parsing `text`, if the resolver has done so */
+    void *header_handle;          /* NULL, or the names as they were at the `def` */
     bool is_host;                 /* runs on constants, as a constexpr_function does */
+    bool is_debug;                /* under `jit(debug=True)` */
 } Function;
 
 static inline bool function_is_jit(const Function *function) {
@@ -57,8 +59,7 @@ typedef enum ObjectKind {
     OBJECT_STRING,     /* string */
     OBJECT_DTYPE,      /* dtype; a block type has its extents as items */
     OBJECT_TUPLE,      /* items; a named tuple also has fields, and its class's name as string */
-    OBJECT_TUPLE_TYPE, /* a named tuple's class: string, count, fields, and items if any field has a default
-                        */
+    OBJECT_TUPLE_TYPE, /* a named tuple's class: string, count, fields, and any defaults as items */
     OBJECT_FUNCTION,   /* function */
     OBJECT_BUILTIN,    /* string: a name that frontend_each_builtin lists, such as "triton.language.load" */
     OBJECT_OPAQUE,     /* handle: a module or anything else; string describes it in messages */

@@ -11,8 +11,11 @@ static bool mentions(Span span, const char *word) {
 }
 
 /* A string annotation is a type as a signature spells it, or the text of an expression. */
-static const Value *evaluate_annotation(Evaluator *ev, const Ast *annotation, void *handle) {
-    const Value *value = eval_try_host_expression(ev->frontend, annotation, handle);
+static const Value *evaluate_annotation(Evaluator *ev, const Ast *annotation, const Function *kernel) {
+    void *header = kernel->header_handle;
+    const Value *value = header ? eval_try_host_expression(ev->frontend, annotation, header) : NULL;
+    /* Under `from __future__ import annotations`, it may name what comes later. */
+    value = value ?: eval_try_host_expression(ev->frontend, annotation, kernel->handle);
     if (!value || value->kind != VALUE_STRING)
         return value;
     Dtype dtype;
@@ -20,17 +23,18 @@ static const Value *evaluate_annotation(Evaluator *ev, const Ast *annotation, vo
         return value_dtype(ev, dtype);
     Diags ignored = {.arena = ev->arena};
     const Ast *tree = parse_expression(&ignored, "<annotation>", value->string, strlen(value->string));
-    return tree ? eval_try_host_expression(ev->frontend, tree, handle) : NULL;
+    return tree ? eval_try_host_expression(ev->frontend, tree, kernel->handle) : NULL;
 }
 
-static void read_annotation(Evaluator *ev, const Ast *annotation, void *handle, Parameter *parameter) {
+static void read_annotation(Evaluator *ev, const Ast *annotation, const Function *kernel,
+                            Parameter *parameter) {
     static const struct {
         const char *name;
         Dtype dtype;
     } python_types[] = {{"int", {.scalar = SCALAR_I32}},
                         {"float", {.scalar = SCALAR_F32}},
                         {"bool", {SCALAR_I1, .is_unsigned = true}}};
-    const Value *value = evaluate_annotation(ev, annotation, handle);
+    const Value *value = evaluate_annotation(ev, annotation, kernel);
     /* Triton goes by the text, so `Optional[tl.constexpr]` counts too. */
     parameter->is_constexpr =
         mentions(annotation->span, "constexpr") || (value && builtin_is(value, "constexpr"));
@@ -56,13 +60,14 @@ static Parameter read_parameter(Evaluator *ev, const Function *kernel, int index
         parameter.has_type = true;
         parameter.type = types->items[index].dtype;
     } else if (node->parameter.annotation) {
-        read_annotation(ev, node->parameter.annotation, kernel->handle, &parameter);
+        read_annotation(ev, node->parameter.annotation, kernel, &parameter);
     }
     for (const char *const *name = kernel->unspecialized; name && *name; name++)
         parameter.do_not_specialize |= strcmp(*name, parameter.name) == 0;
     /* A default that needs host code leaves the parameter to be given. */
-    const Ast *fallback = node->parameter.default_value;
-    const Value *value = fallback ? eval_try_host_expression(ev->frontend, fallback, kernel->handle) : NULL;
+    Attempt attempt = eval_begin_attempt(ev->frontend);
+    const Value *value = eval_end_attempt(
+        &attempt, node->parameter.default_value ? eval_default(&attempt.ev, kernel, index) : NULL);
     if (value && !value_to_object(ev, value, &parameter.default_value))
         parameter.default_value = (Object){.kind = OBJECT_UNSET};
     return parameter;
@@ -204,7 +209,9 @@ bool frontend_build(Frontend *frontend, const Function *kernel, const Object *ar
     ParameterList parameters;
     if (!frontend_parameters(frontend, kernel, &parameters))
         return false;
-    frontend->options = options;
+    FrontendOptions *own = arena_copy(frontend->arena, options, sizeof *options);
+    own->debug |= kernel->is_debug;
+    frontend->options = own;
     Evaluator evaluator = eval_start(frontend), *ev = &evaluator;
     Span whole = eval_routine(ev, kernel)->tree->span;
     ev->builder.ir = ir;

@@ -154,6 +154,15 @@ static bool check_constant_arguments(Evaluator *ev, const Value *callee, Argumen
     return true;
 }
 
+const Value *eval_default(Evaluator *ev, const Function *function, int index) {
+    const Object *given = function->defaults;
+    if (given && index < given->count && given->items[index].kind != OBJECT_UNSET)
+        return value_from_object(ev, &given->items[index]);
+    const Ast *parameter = eval_routine(ev, function)->tree->definition.parameters.items[index];
+    return eval_host_expression(ev, parameter->parameter.default_value,
+                                function->header_handle ?: function->handle);
+}
+
 static const Value *call_function(Evaluator *ev, const Value *callee, ArgumentList arguments) {
     const Function *function = callee->function;
     if (ev->frame->is_host && !function->is_host && !function->is_extension)
@@ -165,10 +174,8 @@ static const Value *call_function(Evaluator *ev, const Value *callee, ArgumentLi
     if (!bound)
         return NULL;
     const Value **parameters = ARENA_NEW(ev->arena, const Value *, routine->signature.count);
-    for (int i = 0; i < routine->signature.count; i++) {
-        const Ast *fallback = routine->tree->definition.parameters.items[i]->parameter.default_value;
-        parameters[i] = bound[i].value ? bound[i].value : eval_host_expression(ev, fallback, routine->handle);
-    }
+    for (int i = 0; i < routine->signature.count; i++)
+        parameters[i] = bound[i].value ? bound[i].value : eval_default(ev, function, i);
     return eval_inline(ev, function, parameters);
 }
 

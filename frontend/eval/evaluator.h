@@ -200,6 +200,8 @@ const Value *eval_call(Evaluator *ev, const Value *callee, ArgumentList argument
 const Value *eval_call_values(Evaluator *ev, const Value *callee, int count, const Value *const *values);
 /* Evaluates a function's body in place, given a value for each parameter. */
 const Value *eval_inline(Evaluator *ev, const Function *function, const Value *const *parameters);
+/* The default of the parameter of that index, which must have one. */
+const Value *eval_default(Evaluator *ev, const Function *function, int index);
 /* Makes `frame`, whose routine, name, is_python and is_host are set, the current one. */
 bool eval_push_frame(Evaluator *ev, Frame *frame);
 void eval_pop_frame(Evaluator *ev);

@@ -21,25 +21,31 @@ Object files_scope_object(Files *files, Scope *scope, const char *description) {
     return (Object){OBJECT_OPAQUE, .string = description, .handle = scope->whole};
 }
 
-static const char *const *read_unspecialized(Files *files, const Ast *function, const Ast *decorator,
-                                             Place *place) {
-    VEC(const char *) names = {0};
-    const AstList *parameters = &function->definition.parameters;
+/* NULL if the decorator has no such keyword, or its value needs host code. */
+static const Value *decorator_option(Files *files, const Ast *decorator, const char *name, void *handle) {
     for (int i = 0; decorator->kind == AST_CALL && i < decorator->call.arguments.count; i++) {
         const Ast *argument = decorator->call.arguments.items[i];
-        if (argument->kind != AST_KEYWORD || strcmp(argument->keyword.name, "do_not_specialize") != 0)
-            continue;
-        const Value *list = eval_try_host_expression(files->frontend, argument->keyword.value, place);
-        for (int j = 0; list && list->kind == VALUE_TUPLE && j < list->count; j++) {
-            const Value *item = list->items[j];
-            if (item->kind == VALUE_STRING)
-                VEC_PUSH(files->frontend->arena, &names, item->string);
-            else if (item->kind == VALUE_INT && item->integer >= 0 && item->integer < parameters->count)
-                VEC_PUSH(files->frontend->arena, &names, parameters->items[item->integer]->parameter.name);
-        }
+        if (argument->kind == AST_KEYWORD && strcmp(argument->keyword.name, name) == 0)
+            return eval_try_host_expression(files->frontend, argument->keyword.value, handle);
+    }
+    return NULL;
+}
+
+static void read_jit_options(Files *files, const Ast *decorator, Function *function) {
+    const Value *debug = decorator_option(files, decorator, "debug", function->header_handle);
+    function->is_debug = debug && value_is_integer(debug) && debug->integer;
+    VEC(const char *) names = {0};
+    const AstList *parameters = &function->definition->definition.parameters;
+    const Value *list = decorator_option(files, decorator, "do_not_specialize", function->header_handle);
+    for (int i = 0; list && list->kind == VALUE_TUPLE && i < list->count; i++) {
+        const Value *item = list->items[i];
+        if (item->kind == VALUE_STRING)
+            VEC_PUSH(files->frontend->arena, &names, item->string);
+        else if (item->kind == VALUE_INT && item->integer >= 0 && item->integer < parameters->count)
+            VEC_PUSH(files->frontend->arena, &names, parameters->items[item->integer]->parameter.name);
     }
     VEC_PUSH(files->frontend->arena, &names, NULL);
-    return names.items;
+    function->unspecialized = names.items;
 }
 
 /* The decorator of a function or a class that is, or calls, that builtin. NULL if there is none. */
@@ -63,7 +69,7 @@ const Function *files_function(Files *files, Definition *definition) {
     if (definition->function)
         return definition->function;
     const Ast *node = definition->statement;
-    Scope *visible = definition->scope;
+    Scope *scope = definition->scope, *visible = scope;
     while (visible->node->kind == AST_CLASS)
         visible = visible->outer;
     Function *function = definition->function = ARENA_NEW(files->frontend->arena, Function, 1);
@@ -74,11 +80,11 @@ const Function *files_function(Files *files, Definition *definition) {
                                       node->span.end - node->span.begin),
                            diag_position(source, node->span.begin).line,
                            files_place(files, (Place){visible, .offset = UINT32_MAX}),
-                           .definition = node};
-    Scope *scope = definition->scope;
+                           .definition = node,
+                           .header_handle = files_place_before(files, scope, node)};
     const Ast *jit = find_decorator(files, scope, node, "jit");
     if (jit) {
-        function->unspecialized = read_unspecialized(files, node, jit, files_place_before(files, scope, jit));
+        read_jit_options(files, jit, function);
         return function;
     }
     function->is_extension = files_is_aggregate(files, scope) ||

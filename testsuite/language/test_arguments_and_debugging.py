@@ -44,6 +44,8 @@ def test_assertions_count_only_in_debug_mode_and_under_their_mask(tcc, tmp_path)
     tcc(*command, "n=5")
     tcc(*command, "n=2", "--debug")
     assert "over 3" in tcc(*command, "n=5", "--debug", status=1).stderr
+    (tmp_path / "kernel.tk").write_text(HEADER.replace("jit", "jit(debug=True)") + text)
+    assert "over 3" in tcc(*command, "n=5", status=1).stderr
 
 
 def test_special_registers_and_dependent_launch(tcc, tmp_path):

@@ -24,8 +24,34 @@ print(*out)
 """
 
 
-def test_extensions_and_local_annotations(tmp_path):
+def printed_by(tmp_path, text):
     script = tmp_path / "script.py"
-    script.write_text((Path(__file__).parent / "values" / "extensions.tk").read_text() + SCRIPT)
-    done = execute(sys.executable, "-m", "tcc_kernel", script, env={"PYTHONPATH": BUILD / "python"})
-    assert done.stdout.split() == ["13", "14", "15", "16", "20", "1", "7", "9"]
+    script.write_text((Path(__file__).parent / "values" / "extensions.tk").read_text() + text)
+    return execute(sys.executable, "-m", "tcc_kernel", script, env={"PYTHONPATH": BUILD / "python"}).stdout
+
+
+def test_extensions_and_local_annotations(tmp_path):
+    assert printed_by(tmp_path, SCRIPT) == "13 14 15 16 20 1 7 9\n"
+
+
+def test_a_default_is_what_the_def_evaluated(tmp_path):
+    text = """
+import numpy as np
+
+helpers = []
+for size in (tl.constexpr(3), tl.constexpr(4)):
+    @triton.jit
+    def helper(N: tl.constexpr = size):
+        return N
+    helpers.append(helper)
+first, second = helpers
+
+@triton.jit
+def kernel(out):
+    tl.store(out, first() * 10 + second())
+
+out = np.zeros(1, np.int32)
+kernel[(1,)](out)
+print(*out)
+"""
+    assert printed_by(tmp_path, text) == "34\n"

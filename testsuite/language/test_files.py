@@ -61,12 +61,26 @@ def shown(stderr):
             "X, fast(1)",
             "8 int32",
         ),
+        ("X = 1\ndef f(x=X):\n    return x, X\nX = 2", "f()", "(1, 2)"),
+        ("class C:\n    N = 3\n    def f(x=N):\n        return x", "C.f()", "3"),
     ],
 )
 def test_globals(tcc, tmp_path, host_code, expression, expected):
     stderr = compile_showing(tcc, tmp_path, host_code, expression)
     assert shown(stderr) == expected
     assert "warning" not in stderr
+
+
+def test_a_kernels_header_has_the_names_of_its_own_line(tcc, tmp_path):
+    text = """from __future__ import annotations
+T, N = tl.int8, 1
+@triton.jit
+def kernel(x: T, y: Later, B: tl.constexpr = N):
+    tl.static_print(x, y, B, N)
+T, N, Later = tl.int16, 2, tl.int64
+"""
+    (tmp_path / "main.py").write_text(text.replace("\n", "\n" + HEADER, 1))
+    assert shown(tcc("compile", tmp_path / "main.py", "--emit", "block").stderr) == "int8 int64 1 2"
 
 
 def test_a_choice_by_host_code_is_reported(tcc, tmp_path):

@@ -69,8 +69,8 @@ static bool items_from_python(Arena *arena, PyObject *tuple, Object *object) {
 }
 
 /* A function has its first line as the number, and the parameters that are not specialised as the fields. The
- * items are its path, its text, the types that annotate its parameters, whether it is an extension, and the
- * advice of must_use_result. */
+ * items are its path, its text, the types that annotate its parameters, whether it is an extension, the
+ * advice of must_use_result, and its parameters' defaults. */
 static const Function *function_of(Arena *arena, const Object *parts) {
     Function *function = ARENA_NEW(arena, Function, 1);
     *function = (Function){.name = parts->string,
@@ -80,6 +80,7 @@ static const Function *function_of(Arena *arena, const Object *parts) {
                            .handle = parts->handle,
                            .unspecialized = parts->fields,
                            .annotated_types = &parts->items[2],
+                           .defaults = &parts->items[5],
                            .is_extension = parts->items[3].integer,
                            .unused_result_advice = parts->items[4].string};
     return function;

@@ -37,8 +37,11 @@ def encode_function(function: JITCallable, name: str | None = None) -> Encoded:
     """`name` replaces its own."""
     advice = getattr(function, "_must_use_result", None) or getattr(function.fn, "_must_use_result", None)
     path = function._function.__code__.co_filename.encode(errors="replace").decode()
-    annotations = (parameter.annotation for parameter in function.signature.parameters.values())
-    types = tuple(encode(given) if isinstance(given, dtype) else UNSET for given in annotations)
+    parameters = function.signature.parameters.values()
+    types = tuple(
+        encode(each.annotation) if isinstance(each.annotation, dtype) else UNSET for each in parameters
+    )
+    defaults = tuple(UNSET if each.default is each.empty else encode(each.default) for each in parameters)
     return Encoded(
         "function",
         function.starting_line_number,
@@ -49,6 +52,7 @@ def encode_function(function: JITCallable, name: str | None = None) -> Encoded:
             Encoded("tuple", items=types),
             encode(isinstance(function, Extension)),
             encode("" if advice is True else advice or None),
+            Encoded("tuple", items=defaults),
         ),
         fields=function._unspecialized,
         handle=function,
