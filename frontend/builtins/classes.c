@@ -37,6 +37,9 @@ static bool is_instance(Evaluator *ev, const Value *value, const Value *class_va
         return false;
     if (value->kind == VALUE_AGGREGATE)
         return constant_equal(ev, value->items[AGGREGATE_CLASS], class_value);
+    if (class_value->kind == VALUE_OPAQUE)
+        return value->kind != VALUE_TENSOR && value_to_object(ev, value, &(Object){0}) &&
+               object_operator(ev, class_value, "__instancecheck__", value) == value_bool(true);
     if (class_value->kind == VALUE_TUPLE_TYPE)
         return value->kind == VALUE_TUPLE && value->tuple_type && value->tuple_type->string &&
                strcmp(value->tuple_type->string, class_value->object->string) == 0;
@@ -56,16 +59,9 @@ static bool is_instance(Evaluator *ev, const Value *value, const Value *class_va
 
 static const Value *isinstance(Evaluator *ev, const Call *call) {
     const Value *value = call_value(call, "object"), *classes = call_list(call, "classinfo");
-    for (int i = 0; i < classes->count; i++) {
-        const Value *class_value = classes->items[i];
-        if (class_value->kind == VALUE_OPAQUE && value->kind == VALUE_OPAQUE) {
-            const Value *own = opaque_member(ev, value, "__class__");
-            if (own && constant_equal(ev, own, class_value))
-                return value_bool(true);
-        } else if (is_instance(ev, value, class_value)) {
+    for (int i = 0; i < classes->count; i++)
+        if (is_instance(ev, value, classes->items[i]))
             return value_bool(true);
-        }
-    }
     return value_bool(false);
 }
 

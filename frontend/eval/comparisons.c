@@ -44,6 +44,19 @@ static int common_prefix(Evaluator *ev, const Value *a, const Value *b) {
     return i;
 }
 
+/* Of two dicts or two sets of one size, whose order does not count. */
+static bool same_entries(Evaluator *ev, const Value *a, const Value *b) {
+    for (int i = 0; a->is_set && i < a->count; i++)
+        if (!constant_contains(ev, b, a->items[i]))
+            return false;
+    for (int i = 0; !a->is_set && i < a->count; i += 2) {
+        const Value *other = constant_look_up(ev, b, a->items[i]);
+        if (!other || !constant_equal(ev, a->items[i + 1], other))
+            return false;
+    }
+    return true;
+}
+
 bool constant_equal(Evaluator *ev, const Value *a, const Value *b) {
     if (value_is_number(a) && value_is_number(b))
         return compare_numbers(a, b) == 0;
@@ -64,8 +77,9 @@ bool constant_equal(Evaluator *ev, const Value *a, const Value *b) {
         const Value *answer = object_operator(ev, swaps ? b : a, "__eq__", swaps ? a : b);
         return answer && answer->kind == VALUE_BOOL && answer->integer;
     }
-    return a->kind == b->kind && value_has_items(a) && a->count == b->count &&
-           common_prefix(ev, a, b) == a->count;
+    if (a->kind != b->kind || !value_has_items(a) || a->count != b->count || a->is_set != b->is_set)
+        return false;
+    return a->kind == VALUE_DICT || a->is_set ? same_entries(ev, a, b) : common_prefix(ev, a, b) == a->count;
 }
 
 const Value *constant_order(Evaluator *ev, AstOperator op, const Value *a, const Value *b) {
@@ -76,7 +90,7 @@ const Value *constant_order(Evaluator *ev, AstOperator op, const Value *a, const
         eval_spend_on_text(ev, a->string);
         int difference = strcmp(a->string, b->string);
         sign = (difference > 0) - (difference < 0);
-    } else if (a->kind == VALUE_TUPLE && b->kind == VALUE_TUPLE) {
+    } else if (a->kind == VALUE_TUPLE && b->kind == VALUE_TUPLE && !a->is_set && !b->is_set) {
         int same = common_prefix(ev, a, b);
         if (same < a->count && same < b->count)
             return constant_order(ev, op, a->items[same], b->items[same]);
@@ -120,7 +134,8 @@ const Value *constant_without_repeats(Evaluator *ev, const Value *collection) {
         for (int j = 0; j < stride; j++)
             VEC_PUSH(ev->arena, &kept, collection->items[i + j]);
     }
-    return value_compound(ev, collection->kind, kept.count, kept.items);
+    Value like = {collection->kind, .count = kept.count, .is_set = collection->kind == VALUE_TUPLE};
+    return value_with_items(ev, &like, kept.items);
 }
 
 const Value *constant_look_up(Evaluator *ev, const Value *dict, const Value *key) {

@@ -1,5 +1,5 @@
 /* Operators on constants, with Python's meaning: which rule applies, and those of tuples and strings. */
-#include "frontend/eval/evaluator.h"
+#include "frontend/eval/tensor.h"
 
 #include <string.h>
 
@@ -84,6 +84,8 @@ const Value *constant_binary(Evaluator *ev, AstOperator op, const Value *a, cons
         return NULL;
     if (a->kind == VALUE_AGGREGATE && (op == AST_OP_EQUAL || op == AST_OP_NOT_EQUAL)) {
         const Value *answer = object_operator(ev, a, op == AST_OP_EQUAL ? "__eq__" : "__ne__", b);
+        if (!answer && op == AST_OP_NOT_EQUAL)
+            answer = eval_unary(ev, AST_OP_NOT, object_operator(ev, a, "__eq__", b));
         if (answer)
             return answer;
     }
@@ -123,10 +125,11 @@ bool constant_truth(Evaluator *ev, const Value *value) {
     case VALUE_TENSOR:
         eval_fail(ev, "this needs a compile-time truth value, not %s", value_describe(ev, value));
         return false;
+    case VALUE_AGGREGATE:
     case VALUE_OPAQUE:
         answer = object_operator(ev, value, "__bool__", NULL);
         answer = answer ? answer : object_operator(ev, value, "__len__", NULL);
-        return !answer || !value_is_integer(answer) || answer->integer;
+        return !answer || value_is_object(answer) || constant_truth(ev, answer);
     default: return true;
     }
 }

@@ -23,16 +23,16 @@ static void print_type(Evaluator *ev, Text *out, Dtype dtype, const Shape *shape
 }
 
 static void print_items(Evaluator *ev, Text *out, const Value *value) {
-    bool is_dict = value->kind == VALUE_DICT;
+    bool is_dict = value->kind == VALUE_DICT, in_braces = is_dict || value->is_set;
     const Object *type = value->tuple_type;
-    text_printf(out, "%s%s", type && type->string ? type->string : "", is_dict ? "{" : "(");
+    text_printf(out, "%s%s", type && type->string ? type->string : "", in_braces ? "{" : "(");
     for (int i = 0; i < value->count && out->length <= LIMIT_ITEMS; i++) {
         text_printf(out, "%s", i == 0 ? "" : is_dict && i % 2 ? ": " : ", ");
         if (type)
             text_printf(out, "%s=", type->fields[i]);
         print_value(ev, out, value->items[i], true);
     }
-    text_printf(out, "%s", is_dict ? "}" : value->count == 1 && !type ? ",)" : ")");
+    text_printf(out, "%s", in_braces ? "}" : value->count == 1 && !type ? ",)" : ")");
 }
 
 static void print_value(Evaluator *ev, Text *out, const Value *value, bool quoted) {
@@ -109,8 +109,9 @@ const char *value_describe(Evaluator *ev, const Value *value) {
         [VALUE_BLOCK_POINTER] = "a block pointer to ",
         [VALUE_DESCRIPTOR] = "a tensor descriptor of ",
     };
-    const char *noun =
-        value->kind == VALUE_TENSOR && ir_is_block(value->handle) ? "a block " : nouns[value->kind];
+    const char *noun = value->kind == VALUE_TENSOR && ir_is_block(value->handle) ? "a block "
+                       : value->kind == VALUE_TUPLE && value->is_set             ? "the set "
+                                                                                 : nouns[value->kind];
     const char *text = value_repr(ev, value);
     int shown = (int)strnlen(text, LONGEST_DESCRIPTION);
     while (shown > 0 && (text[shown] & 0xC0) == 0x80)

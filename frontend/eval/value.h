@@ -27,7 +27,7 @@ typedef enum ValueKind {
     VALUE_UNAVAILABLE, /* conflict: what a variable holds where its paths disagree */
 
     /* The rest are made of items. */
-    VALUE_TUPLE,         /* lists too */
+    VALUE_TUPLE,         /* lists and sets too */
     VALUE_DICT,          /* each key, and then its value */
     VALUE_SLICE,         /* RangeItem, as far as the step */
     VALUE_RANGE,         /* RangeItem */
@@ -87,6 +87,7 @@ struct Value {
             const Object *tuple_type; /* of a named tuple */
             int count;
             int weight, depth; /* how many values it holds in all, and how deeply */
+            bool is_set;
         };
     };
 };

@@ -55,3 +55,17 @@ kernel[(1,)](out)
 print(*out)
 """
     assert printed_by(tmp_path, text) == "34\n"
+
+
+def test_isinstance_asks_a_class_of_the_hosts(tmp_path):
+    text = """
+import collections, numbers
+
+@triton.jit
+def kernel(n, TABLE: tl.constexpr):
+    tl.static_assert(isinstance(2, numbers.Real) and not isinstance(2.5, numbers.Integral))
+    tl.static_assert(isinstance(TABLE, collections.abc.Hashable) and not isinstance(n, numbers.Real))
+
+kernel[(1,)](3, frozenset())
+"""
+    printed_by(tmp_path, text)
