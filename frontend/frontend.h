@@ -70,8 +70,7 @@ typedef enum ObjectKind {
      * flattened. */
     OBJECT_RUN_TIME, /* dtype, divisibility, measured: as in IrParam */
     /* A host tensor descriptor: dtype of the elements, the block's extents as items, pads_with_nan. It
-     * becomes the base pointer, an i32 extent for each axis, then an i64 stride (in elements) for each axis.
-     */
+     * becomes the base pointer, an i32 extent for each axis, then an i64 stride (in elements) for each. */
     OBJECT_DESCRIPTOR,
 } ObjectKind;
 

@@ -6,7 +6,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,8 +25,7 @@ typedef struct Reader {
     Array array;
 } Reader;
 
-/* What a text starts with, and what that says. A list of them ends with one that has no prefix, and fits all.
- */
+/* What a text starts with, and what that says. A list's last has an empty prefix, and so fits all. */
 typedef struct Sign {
     const char *prefix, *meaning;
 } Sign;

@@ -71,8 +71,8 @@ typedef struct BuiltinModule {
 /* Each ends in a row without a name. */
 extern const Builtin atomic_builtins[], block_builtins[], class_builtins[], collection_builtins[],
     debug_builtins[], dot_builtins[], foreign_builtins[], host_math_builtins[], libdevice_builtins[],
-    math_builtins[], memory_builtins[], python_builtins[], reduction_builtins[], string_builtins[],
-    target_builtins[], type_builtins[], window_builtins[];
+    math_builtins[], memory_builtins[], promise_builtins[], python_builtins[], reduction_builtins[],
+    string_builtins[], target_builtins[], type_builtins[], window_builtins[];
 
 /* ---- registry.c ---- */
 
@@ -152,8 +152,4 @@ void hint_record(Evaluator *ev, const Value *x, const char *kind, const int *val
 /* The user's promise about `x`; `attribute` is one of tt.hint's. */
 const Value *hint_promise(Evaluator *ev, const Value *x, const char *attribute, const int *values, int count);
 
-/* An op on a tuple of tensors, whose results have `shape` and the dtypes of `like`: a tuple, or one value.
- * Only the opcode and the blocks of `spec` are read. */
-const Value *emit_with_results(Evaluator *ev, OpSpec spec, const Value *operands, const Value *like,
-                               const Shape *shape, MlirOperation *out_op);
 const Value *foreign_call(Evaluator *ev, const char *symbol, const Value *arguments, Dtype result_dtype);

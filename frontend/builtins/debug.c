@@ -92,19 +92,6 @@ static const Value *device_assert(Evaluator *ev, const Call *call) {
     return value_none;
 }
 
-/* Nothing is learnt from a constant, or from a promise about a block. */
-static const Value *assume(Evaluator *ev, const Call *call) {
-    const Value *condition = call_value(call, "cond");
-    bool is_constant = value_is_number(condition);
-    if (is_constant && !ev->frontend->options->debug)
-        return value_none;
-    condition = tensor_cast(ev, call_tensor(call, "cond"), DTYPE_BOOL);
-    hint_record(ev, condition, "assume", NULL, 0);
-    if (condition && !is_constant && !ir_is_block(condition->handle))
-        ir_emit_effect(eval_builder(ev), OP_ASSUME, 1, &condition->handle);
-    return value_none;
-}
-
 static const Value *barrier(Evaluator *ev, const Call *call) {
     (void)call;
     ir_emit_effect(eval_builder(ev), OP_BARRIER, 0, NULL);
@@ -117,7 +104,6 @@ const Builtin debug_builtins[] = {
     {"device_print", HOME_TL, "prefix *args hex?", .handler = device_print},
     {"print", HOME_PYTHON | RUNS_ON_HOST, "prefix *args hex?", .handler = device_print},
     {"device_assert", HOME_TL, "cond msg? mask?", .handler = device_assert},
-    {"assume", HOME_TL, "cond", .handler = assume},
     {"debug_barrier", HOME_TL, "", .handler = barrier},
     {0},
 };

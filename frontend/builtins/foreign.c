@@ -21,8 +21,8 @@ static const Value *inline_assembly(Evaluator *ev, const Call *call) {
         return NULL;
     Shape shape = common_shape(operands);
     MlirOperation op;
-    const Value *result = emit_with_results(ev, (OpSpec){.opcode = OP_INLINE_ASM}, operands,
-                                            call_value(call, "dtype"), &shape, &op);
+    const Value *result =
+        tensor_emit(ev, (OpSpec){.opcode = OP_INLINE_ASM}, operands, call_value(call, "dtype"), &shape, &op);
     ir_set_string_attr(op, "asm", text);
     ir_set_string_attr(op, "constraints", constraints);
     ir_set_int_attr(op, "pack", pack);
@@ -37,8 +37,8 @@ const Value *foreign_call(Evaluator *ev, const char *symbol, const Value *argume
         return NULL;
     Shape shape = common_shape(operands);
     MlirOperation op;
-    const Value *result = emit_with_results(ev, (OpSpec){.opcode = OP_EXTERN}, operands,
-                                            value_dtype(ev, result_dtype), &shape, &op);
+    const Value *result =
+        tensor_emit(ev, (OpSpec){.opcode = OP_EXTERN}, operands, value_dtype(ev, result_dtype), &shape, &op);
     ir_set_string_attr(op, "symbol", symbol);
     return result;
 }

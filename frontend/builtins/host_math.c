@@ -1,5 +1,6 @@
 /* Mathematics on constants: Python's `math` module, and Triton's helpers for sizes. */
 #include "frontend/builtins/builtin.h"
+#include "frontend/numbers.h"
 
 #include <math.h>
 
@@ -63,10 +64,6 @@ static const Value *real_constant(Evaluator *ev, const Call *call) {
     return value_float(ev, *(const double *)call->builtin->data);
 }
 
-static __int128 magnitude(__int128 integer) {
-    return integer < 0 ? -integer : integer;
-}
-
 static int bit_length(__int128 integer) {
     int length = 0;
     for (; integer; integer /= 2)
@@ -76,7 +73,8 @@ static int bit_length(__int128 integer) {
 
 /* The variant asks for the least common multiple. */
 static const Value *common_divisor(Evaluator *ev, const Call *call) {
-    __int128 x = magnitude(call_integer(call, "x")), y = magnitude(call_integer(call, "y")), divisor = x;
+    __int128 x = (__int128)number_magnitude(call_integer(call, "x")), divisor = x;
+    __int128 y = (__int128)number_magnitude(call_integer(call, "y"));
     for (__int128 rest = y; rest;) {
         __int128 next = divisor % rest;
         divisor = rest;

@@ -1,4 +1,4 @@
-/* Loads and stores through pointers, and promises about addresses. */
+/* Loads and stores through pointers. */
 #include "frontend/builtins/builtin.h"
 
 static void set_cache_options(const Call *call, MlirOperation op, const char *modifiers) {
@@ -57,11 +57,7 @@ static const Value *in_shape_of(const Call *call, const char *name, const Value 
     if (!x)
         return NULL;
     Shape shape = tensor_shape(pointer), given = tensor_shape(x);
-    bool fits = given.rank <= shape.rank;
-    for (int i = 1; fits && i <= given.rank; i++)
-        fits = given.extents[given.rank - i] == 1 ||
-               given.extents[given.rank - i] == shape.extents[shape.rank - i];
-    if (!fits)
+    if (!tensor_can_broadcast(&given, &shape))
         return call_fail(call, name, "is given `%s` of shape %s for %s", name,
                          value_shape_text(call->ev, &given),
                          shape.rank ? arena_printf(call->ev->arena, "pointers of shape %s",
@@ -120,76 +116,11 @@ static const Value *store(Evaluator *ev, const Call *call) {
     return memory_store(ev, call, pointer, value, memory_mask(call, pointer));
 }
 
-void hint_record(Evaluator *ev, const Value *x, const char *kind, const int *values, int count) {
-    if (!x || !ev->frontend->options->debug)
-        return;
-    MlirOperation op = ir_emit_effect(eval_builder(ev), OP_PROMISE, 1, &x->handle);
-    ir_set_string_attr(op, "kind", kind);
-    ir_set_array_attr(op, "values", values, count);
-}
-
-const Value *hint_promise(Evaluator *ev, const Value *x, const char *attribute, const int *values,
-                          int count) {
-    if (!x)
-        return NULL;
-    MlirOperation op = ir_emit_op(eval_builder(ev), OP_HINT, ir_type(x->handle), 1, &x->handle);
-    ir_set_array_attr(op, attribute, values, count);
-    return tensor_wrap(ev, ir_result(op, 0), x->dtype);
-}
-
-/* A hint as a statement holds for the variables that have its operand, as in Triton. */
-static void replace_in_variables(Evaluator *ev, const Value *old, const Value *hinted) {
-    int count = ev->frame->routine->locals.count;
-    eval_spend(ev, count / 32);
-    for (int slot = 0; slot < count; slot++)
-        if (ev->frame->flow.variables[slot].value == old)
-            ev->frame->flow.variables[slot].value = hinted;
-}
-
-static int usable_promise(__int128 promised) {
-    return promised < 1 || promised > INT32_MAX ? 1 : (int)promised;
-}
-
-static const Value *hint(Evaluator *ev, const Call *call) {
-    const Value *input = call_value(call, "input");
-    __int128 promised;
-    if (ev->frontend->options->debug && value_is_integer(input) &&
-        value_known_int(call_value(call, "values"), &promised))
-        hint_record(ev, tensor_from(ev, input), call->builtin->name, (int[]){usable_promise(promised)}, 1);
-    if (value_is_number(input) || input->kind == VALUE_BLOCK_POINTER)
-        return input;
-    const Value *x = call_tensor(call, "input"), *list = call_list(call, "values");
-    if (!x)
-        return NULL;
-    int rank = tensor_shape(x).rank, count = rank ? rank : 1, values[IR_MAX_RANK];
-    if (list->count != count)
-        return call_fail(call, "values", "needs one number for each axis of %s", value_describe(ev, x));
-    for (int i = 0; i < count; i++) {
-        if (!value_known_int(list->items[i], &promised))
-            return call_expected(call, "values", "compile-time integers");
-        values[i] = usable_promise(promised);
-    }
-    hint_record(ev, x, call->builtin->name, values, count);
-    /* Only the power of two in a promise is of use. */
-    for (int i = 0; i < count; i++)
-        values[i] &= -values[i];
-    /* What was measured of a real argument is the whole truth. */
-    const IrParam *parameter = ir_param_of(ev->builder.ir, x->handle);
-    if (parameter && parameter->measured)
-        return x;
-    const Value *hinted = hint_promise(ev, x, call->builtin->data, values, count);
-    replace_in_variables(ev, x, hinted);
-    return hinted;
-}
-
 const Builtin memory_builtins[] = {
     {"load", HOME_TL,
      "pointer mask? other? boundary_check? padding_option? cache_modifier? eviction_policy? volatile?",
      .handler = load},
     {"store", TL_AND_METHOD | HOME_BLOCK_POINTER,
      "pointer value mask? boundary_check? cache_modifier? eviction_policy?", .handler = store},
-    {"multiple_of", HOME_TL, "input values", hint, .data = "divisibility"},
-    {"max_contiguous", HOME_TL, "input values", hint, .data = "contiguity"},
-    {"max_constancy", HOME_TL, "input values", hint, .data = "constancy"},
     {0},
 };

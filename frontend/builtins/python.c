@@ -152,7 +152,8 @@ static const Value *count_bits(Evaluator *ev, const Call *call) {
     return value_int(ev, count);
 }
 
-/* `triton.jit(f)` and the like, where a file calls one rather than decorates with it. */
+/* `triton.jit(f)` and the like, where a file calls one rather than decorates with it. The variant says
+ * whether it is `constexpr_function`. */
 static const Value *decorate(Evaluator *ev, const Call *call) {
     const Value *value = call_value(call, "fn");
     if (value->kind != VALUE_FUNCTION)

@@ -33,25 +33,6 @@ static const Value *evaluate_region(Evaluator *ev, const Value *function, const 
     return result;
 }
 
-const Value *emit_with_results(Evaluator *ev, OpSpec spec, const Value *operands, const Value *like,
-                               const Shape *shape, MlirOperation *out_op) {
-    bool is_single = like->kind != VALUE_TUPLE;
-    const Value *const *models = is_single ? &like : like->items;
-    int count = is_single ? 1 : like->count;
-    MlirValue *handles = ARENA_NEW(ev->arena, MlirValue, operands->count);
-    MlirType *types = ARENA_NEW(ev->arena, MlirType, count);
-    for (int i = 0; i < operands->count; i++)
-        handles[i] = operands->items[i]->handle;
-    for (int i = 0; i < count; i++)
-        types[i] = tensor_type(ev, models[i]->dtype, shape);
-    *out_op = ir_create(eval_builder(ev), &(OpSpec){spec.opcode, handles, operands->count, types, count,
-                                                    spec.blocks, spec.block_count});
-    const Value **results = ARENA_NEW(ev->arena, const Value *, count);
-    for (int i = 0; i < count; i++)
-        results[i] = tensor_wrap(ev, ir_result(*out_op, i), models[i]->dtype);
-    return is_single ? results[0] : value_tuple(ev, count, results);
-}
-
 static const Value *reshape_each(Evaluator *ev, const Value *value, const Shape *shape) {
     if (!value || value->kind != VALUE_TUPLE)
         return tensor_reshape(ev, value, shape);
@@ -105,8 +86,8 @@ static const Value *combine(const Call *call, const Value *inputs, int axis, Mli
     if (opcode == OP_REDUCE)
         shape = shape_without_axis(&shape, axis);
     const Value *like = call_value(call, "input")->kind == VALUE_TUPLE ? inputs : inputs->items[0];
-    result = emit_with_results(ev, (OpSpec){opcode, .blocks = &block, .block_count = 1}, inputs, like, &shape,
-                               out_op);
+    result =
+        tensor_emit(ev, (OpSpec){opcode, .blocks = &block, .block_count = 1}, inputs, like, &shape, out_op);
     ir_set_int_attr(*out_op, "axis", axis);
     return result;
 }
@@ -158,8 +139,8 @@ static const Value *map_elementwise(Evaluator *ev, const Call *call) {
     const Value *result = evaluate_region(ev, function, inputs, 1, &block);
     if (!result)
         return NULL;
-    return emit_with_results(ev, (OpSpec){OP_MAP_ELEMENTS, .blocks = &block, .block_count = 1}, inputs,
-                             result, &shape, &op);
+    return tensor_emit(ev, (OpSpec){OP_MAP_ELEMENTS, .blocks = &block, .block_count = 1}, inputs, result,
+                       &shape, &op);
 }
 
 static const Value *histogram(Evaluator *ev, const Call *call) {

@@ -30,10 +30,10 @@ static const BuiltinModule modules[] = {
 };
 
 static const Builtin *const families[] = {
-    atomic_builtins,  block_builtins,     collection_builtins, debug_builtins,  dot_builtins,
-    foreign_builtins, host_math_builtins, libdevice_builtins,  math_builtins,   memory_builtins,
-    python_builtins,  reduction_builtins, string_builtins,     target_builtins, type_builtins,
-    class_builtins,   window_builtins,
+    atomic_builtins, block_builtins,   class_builtins,     collection_builtins, debug_builtins,
+    dot_builtins,    foreign_builtins, host_math_builtins, libdevice_builtins,  math_builtins,
+    memory_builtins, promise_builtins, python_builtins,    reduction_builtins,  string_builtins,
+    target_builtins, type_builtins,    window_builtins,
 };
 
 /* One of the three is set. */

@@ -1,5 +1,4 @@
-/* The methods of constant strings that host code uses to choose things, and to put inline assembly together.
- */
+/* The methods of constant strings that serve to choose things, and to put inline assembly together. */
 #include "frontend/builtins/builtin.h"
 
 #include <ctype.h>

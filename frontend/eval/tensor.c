@@ -17,6 +17,25 @@ MlirType tensor_type(Evaluator *ev, Dtype dtype, const Shape *shape) {
     return shape ? ir_block_type(element, shape) : element;
 }
 
+const Value *tensor_emit(Evaluator *ev, OpSpec spec, const Value *operands, const Value *like,
+                         const Shape *shape, MlirOperation *out_op) {
+    bool is_single = like->kind != VALUE_TUPLE;
+    const Value *const *models = is_single ? &like : like->items;
+    int count = is_single ? 1 : like->count;
+    MlirValue *handles = ARENA_NEW(ev->arena, MlirValue, operands->count);
+    MlirType *types = ARENA_NEW(ev->arena, MlirType, count);
+    for (int i = 0; i < operands->count; i++)
+        handles[i] = operands->items[i]->handle;
+    for (int i = 0; i < count; i++)
+        types[i] = tensor_type(ev, models[i]->dtype, shape);
+    *out_op = ir_create(eval_builder(ev), &(OpSpec){spec.opcode, handles, operands->count, types, count,
+                                                    spec.blocks, spec.block_count});
+    const Value **results = ARENA_NEW(ev->arena, const Value *, count);
+    for (int i = 0; i < count; i++)
+        results[i] = tensor_wrap(ev, ir_result(*out_op, i), models[i]->dtype);
+    return is_single ? results[0] : value_tuple(ev, count, results);
+}
+
 bool tensor_dtype_of(const Value *number, Dtype *out_dtype) {
     if (number->kind == VALUE_BOOL) {
         *out_dtype = DTYPE_BOOL;
@@ -156,6 +175,13 @@ bool tensor_check_shape(Evaluator *ev, const Shape *shape) {
     return !ev->failed;
 }
 
+bool tensor_can_broadcast(const Shape *from, const Shape *to) {
+    bool fits = from->rank <= to->rank;
+    for (int axis = 0; fits && axis < from->rank; axis++)
+        fits = from->extents[axis] == 1 || from->extents[axis] == to->extents[to->rank - from->rank + axis];
+    return fits;
+}
+
 const Value *tensor_broadcast_to(Evaluator *ev, const Value *x, const Shape *shape) {
     x = tensor_from(ev, x);
     if (!x)
@@ -163,11 +189,7 @@ const Value *tensor_broadcast_to(Evaluator *ev, const Value *x, const Shape *sha
     Shape from = tensor_shape(x);
     if (shape_equal(&from, shape))
         return x;
-    bool fits = from.rank <= shape->rank;
-    for (int axis = 0; fits && axis < from.rank; axis++)
-        fits =
-            from.extents[axis] == 1 || from.extents[axis] == shape->extents[shape->rank - from.rank + axis];
-    if (!fits)
+    if (!tensor_can_broadcast(&from, shape))
         return eval_fail(ev, "the shape %s does not broadcast to %s", value_shape_text(ev, &from),
                          value_shape_text(ev, shape));
     return tensor_wrap(ev, ir_broadcast(eval_builder(ev), x->handle, shape), x->dtype);

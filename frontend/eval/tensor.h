@@ -9,6 +9,10 @@
 const Value *tensor_wrap(Evaluator *ev, MlirValue handle, Dtype dtype);
 Shape tensor_shape(const Value *tensor);
 MlirType tensor_type(Evaluator *ev, Dtype dtype, const Shape *shape);
+/* An op on a tuple of tensors, whose results have `shape` and the dtypes of `like`: a tuple, or one value.
+ * Only the opcode and the blocks of `spec` are read. */
+const Value *tensor_emit(Evaluator *ev, OpSpec spec, const Value *operands, const Value *like,
+                         const Shape *shape, MlirOperation *out_op);
 
 /* The first type that holds a constant number. Reports nothing. */
 bool tensor_dtype_of(const Value *number, Dtype *out_dtype);
@@ -23,6 +27,7 @@ const Value *tensor_bitcast(Evaluator *ev, const Value *x, Dtype to);
 
 /* Whether a block of that shape is within the limits. */
 bool tensor_check_shape(Evaluator *ev, const Shape *shape);
+bool tensor_can_broadcast(const Shape *from, const Shape *to);
 const Value *tensor_broadcast_to(Evaluator *ev, const Value *x, const Shape *shape);
 /* Replaces each value by a tensor of their common shape. */
 bool tensor_broadcast(Evaluator *ev, int count, const Value **values);

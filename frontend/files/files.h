@@ -13,8 +13,7 @@ typedef struct Condition {
 
 typedef struct Definition {
     const Ast *statement;
-    const Ast
-        *part; /* the expression assigned, or the alias imported; NULL if host code computes the value */
+    const Ast *part; /* the expression assigned, or the alias imported; NULL if host code computes it */
     const Condition *condition;
     struct Scope *scope, *inner; /* where it stands, and its own body if it is a function or a class */
     Function *function;          /* made on first use */

@@ -73,8 +73,7 @@ typedef enum AstKind {
     AST_YIELD,              /* value, or NULL */
     AST_YIELD_FROM,         /* value */
 
-    /* Patterns. Literals, names, attributes, tuples, lists, dicts, calls, `*` and `|` are as in expressions.
-     */
+    /* Patterns. All their other parts are as in expressions. */
     AST_AS, /* as: `pattern as name`, and an item of a `with` or an import */
 
     /* Parts of other nodes. */

@@ -1,5 +1,4 @@
 /* Turns a file as it was saved into a Source: UTF-8, with no byte order mark, and lines that end in "\n". */
-#include "frontend/syntax/parse.h"
 #include "frontend/syntax/parser.h"
 
 #include <iconv.h>

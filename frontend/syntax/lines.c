@@ -66,8 +66,7 @@ static int nesting_change(TokenKind kind) {
            (kind == TOKEN_CLOSE_PAREN || kind == TOKEN_CLOSE_BRACKET || kind == TOKEN_CLOSE_BRACE);
 }
 
-/* Whether the parenthesis holds all the items of a `with`, and not just an expression that starts the first.
- */
+/* Whether the parenthesis holds all the items of a `with`, and not just the start of the first. */
 static bool encloses_with_items(const Token *open) {
     const Token *token = open + 1;
     bool in_lambda = false;

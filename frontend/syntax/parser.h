@@ -13,8 +13,7 @@
 
 typedef syntax_token_kind_t TokenKind;
 
-/* TOKEN_NEWLINE and TOKEN_DEDENT are empty and lie at the end of the token before, so that spans end there.
- */
+/* TOKEN_NEWLINE and TOKEN_DEDENT are empty, and lie where the token before ends, so spans end there. */
 typedef struct Token {
     TokenKind kind;
     TokenDetail detail;
@@ -34,8 +33,7 @@ typedef struct Opening {
     Quotes quotes; /* of the f-string, unless IN_BRACKETS */
 } Opening;
 
-/* Two indentations must compare the same way by both measures, or their order depends on the width of a tab.
- */
+/* Two indentations must compare the same way by both measures, or their order depends on a tab's width. */
 typedef struct Indent {
     int columns, characters;
     bool holds_cases;
@@ -73,8 +71,7 @@ static inline Span syntax_token_span(const Parser *parser, Token token) {
     return syntax_span(parser, token.begin, token.end);
 }
 
-/* decode.c: registers the bytes as a source of UTF-8 lines. Only a whole file may declare another encoding.
- */
+/* decode.c: registers the bytes as a source of UTF-8 lines. Only a file may declare another encoding. */
 const Source *syntax_decode(Diags *diags, const char *path, const char *bytes, size_t length, int first_line,
                             bool is_file);
 

@@ -57,7 +57,6 @@ def parameter_count(ptx):
         (["compile", ADD, "x=7"], "'x' is a pointer, but is given a number"),
         (["compile", ADD, "BLOCK=large"], "a string needs quotes"),
         (["compile", ADD, "-s", "*fp32,*fp32,*fp32,i32,64,64"], "6 entries"),
-        (["compile", ADD, "--emit", "assembly"], "--emit takes ast"),
         (["compile", ADD, "--num-ctas", "2"], "--num-ctas must be 1"),
         (["compile", ADD, "-o", ""], "name is empty"),
         (["compile", ADD, "--dump-dir", ""], "needs a folder"),

@@ -1,5 +1,4 @@
-/* Completion of commands, options and their choices, for bash, zsh and fish. Anything else is a file's name.
- */
+/* Completion of commands, options and their choices, for bash, zsh and fish. All else is a file's name. */
 #include "tools/manual/manual.h"
 
 #include <string.h>
