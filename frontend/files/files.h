@@ -49,7 +49,7 @@ struct Module {
     const char *root; /* the directory that holds its outermost package; found on first use */
     bool is_package;  /* its submodules are in `directory` */
     Scope scope;
-    Table declared_global; /* the names that a function's `global` statement may change, with their nodes */
+    Table may_change;            /* the globals that its functions may change, each with a node that does */
     VEC(Definition *) functions; /* every `def` */
     FunctionList jit_functions;  /* of the file that was opened first */
 };
@@ -67,6 +67,7 @@ typedef struct Files {
     Table modules; /* by real path */
     Table stems;   /* what each path without an ending was found to be: a module, or none */
     Table places;  /* every handle that was given out */
+    Table patched; /* each `name` of a `module.name = ...` in any file, with its node */
     size_t imported_bytes;
     StarSearch search;
     int search_count, depth;

@@ -26,7 +26,7 @@ static Module *new_module(Frontend *frontend, const char *path, const Ast *tree)
                  tree ? dirname(arena_printf(arena, "%s", path)) : path,
                  .is_package = !tree || strcmp(basename(arena_printf(arena, "%s", path)), "__init__.py") == 0,
                  .scope = {module, NULL, tree, .latest = {.arena = arena}},
-                 .declared_global = {.arena = arena}};
+                 .may_change = {.arena = arena}};
     if (tree)
         scope_collect(&module->scope, tree->block.body);
     return module;

@@ -169,16 +169,16 @@ static Definition *choose(Files *files, Definition **candidates, int count, cons
     return chosen;
 }
 
-static void warn_of_global_statement(Files *files, const Scope *scope, const char *name) {
-    Table *declared = &scope->module->declared_global;
-    const Ast *mention = scope->outer ? NULL : table_find(declared, name, strlen(name));
+/* Once for each name in `changes`. */
+static void warn_of_change(Files *files, Table *changes, const char *name) {
+    const Ast *mention = table_find(changes, name, strlen(name));
     if (!mention)
         return;
     diag_warning(
         files->frontend->diags, mention->span,
         "host code may change `%s` here, but it is never run; the value from the file's top level is used",
         name);
-    table_insert(declared, name, strlen(name), NULL);
+    table_insert(changes, name, strlen(name), NULL);
 }
 
 static Resolution find_defined(Files *files, Place place, const char *name, Object *out) {
@@ -202,7 +202,11 @@ static Resolution find_defined(Files *files, Place place, const char *name, Obje
         VEC_PUSH(files->frontend->arena, &candidates, sure);
     if (candidates.count == 0)
         return answer(RESOLVE_MISSING, NULL, out);
-    warn_of_global_statement(files, place.scope, name);
+    if (!place.scope->outer)
+        warn_of_change(files, &place.scope->module->may_change, name);
+    const Ast *patch = place.scope->outer ? NULL : table_find(&files->patched, name, strlen(name));
+    if (patch && patch->span.source != place.scope->node->span.source)
+        warn_of_change(files, &files->patched, name);
     return resolve_definition(files, choose(files, candidates.items, candidates.count, name), name, out);
 }
 
@@ -306,11 +310,9 @@ static Resolution call(Resolver *self, void *handle, const HostCall *arguments, 
 
 Files *files_create(Frontend *frontend) {
     Files *files = ARENA_NEW(frontend->arena, Files, 1);
-    *files = (Files){{look_up, attribute, .call = call},
-                     frontend,
-                     .modules = {.arena = frontend->arena},
-                     .stems = {.arena = frontend->arena},
-                     .places = {.arena = frontend->arena}};
+    *files = (Files){{look_up, attribute, .call = call},    frontend,
+                     .modules = {.arena = frontend->arena}, .stems = {.arena = frontend->arena},
+                     .patched = {.arena = frontend->arena}, .places = {.arena = frontend->arena}};
     return files;
 }
 

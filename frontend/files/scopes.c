@@ -43,19 +43,25 @@ static void define_value(const Collector *collector, const char *name, const Ast
         definition->condition = collector->around_loop;
 }
 
-static const Definition *latest_definition(const Collector *collector, const Ast *node) {
-    return node->kind == AST_NAME ? table_find(&collector->scope->latest, node->name, strlen(node->name))
-                                  : NULL;
+static const Definition *latest_definition(const Scope *scope, const Ast *node) {
+    return node->kind == AST_NAME ? table_find(&scope->latest, node->name, strlen(node->name)) : NULL;
+}
+
+static bool is_assigned(const Definition *definition) {
+    AstKind kind = definition ? definition->statement->kind : AST_PASS;
+    return kind == AST_ASSIGN || kind == AST_ANNOTATED_ASSIGN || kind == AST_AUGMENTED_ASSIGN;
 }
 
 /* After `table[i] = x` or `table.append(x)`, the value that `table` was given is no longer its value. */
 static void note_change(const Collector *collector, const Ast *changed) {
     while (changed->kind == AST_SUBSCRIPT)
         changed = changed->subscript.object;
-    const Definition *definition = latest_definition(collector, changed);
-    AstKind kind = definition ? definition->statement->kind : AST_PASS;
-    if (kind == AST_ASSIGN || kind == AST_ANNOTATED_ASSIGN || kind == AST_AUGMENTED_ASSIGN)
+    const Definition *definition = latest_definition(collector->scope, changed);
+    Module *module = collector->scope->module;
+    if (is_assigned(definition))
         define_value(collector, changed->name, NULL);
+    else if (!definition && is_assigned(latest_definition(&module->scope, changed)))
+        table_insert(&module->may_change, changed->name, strlen(changed->name), changed);
 }
 
 static void note_changing_call(const Collector *collector, const Ast *node) {
@@ -68,13 +74,20 @@ static void note_changing_call(const Collector *collector, const Ast *node) {
             note_change(collector, callee->attribute.object);
 }
 
-/* `Sizes.BLOCK = 64` */
-static void note_class_change(Collector collector, const Ast *attribute) {
-    const Definition *definition = latest_definition(&collector, attribute->attribute.object);
-    if (!definition || definition->statement->kind != AST_CLASS)
-        return;
-    collector.scope = definition->inner;
-    define_value(&collector, attribute->attribute.name, NULL);
+/* `Sizes.BLOCK = 64`, of a class or of a module. */
+static void note_member_change(Collector collector, const Ast *target) {
+    const Ast *object = target->attribute.object;
+    const char *name = target->attribute.name;
+    Module *module = collector.scope->module;
+    const Definition *own = latest_definition(collector.scope, object);
+    const Definition *definition = own ?: latest_definition(&module->scope, object);
+    AstKind kind = definition ? definition->statement->kind : AST_PASS;
+    if (kind == AST_IMPORT || kind == AST_IMPORT_FROM) {
+        table_insert(&module->frontend->files->patched, name, strlen(name), target);
+    } else if (own && kind == AST_CLASS) {
+        collector.scope = own->inner;
+        define_value(&collector, name, NULL);
+    }
 }
 
 /* `value` may be NULL. In `a, b = pair`, each name is a subscript of the value. */
@@ -84,7 +97,7 @@ static void define_target(const Collector *collector, const Ast *target, Ast *va
     if (target->kind == AST_SUBSCRIPT)
         note_change(collector, target);
     if (target->kind == AST_ATTRIBUTE)
-        note_class_change(*collector, target);
+        note_member_change(*collector, target);
     if (target->kind == AST_STARRED)
         define_target(collector, target->value, NULL);
     if (target->kind != AST_TUPLE && target->kind != AST_LIST)
@@ -233,8 +246,7 @@ static void collect(Collector collector, const Ast *node) {
     case AST_EXPRESSION: note_changing_call(&collector, node->value); break;
     case AST_GLOBAL:
         VEC_EACH(name, &node->elements)
-            table_insert(&collector.scope->module->declared_global, (*name)->name, strlen((*name)->name),
-                         *name);
+            table_insert(&collector.scope->module->may_change, (*name)->name, strlen((*name)->name), *name);
         break;
     case AST_DELETE:
         VEC_EACH(target, &node->elements)

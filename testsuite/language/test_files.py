@@ -40,6 +40,7 @@ def shown(stderr):
         ),
         ("X = 1\nfor i in (1, 2):\n    def f():\n        X = 2\n    g([X for X in 'a'])", "X", "1"),
         ("X = (1,)\nif __name__ == '__main__':\n    X.append(2)", "X", "(1,)"),
+        ("X = [1]\ndef f(X):\n    X.append(2)\n    tl.sort(X)\nimport os\nos.X = 2", "X", "(1,)"),
         ("W = 6\nX = f'0f{1065353216:08X} {2.5!r:>{W}}'", "X", "0f3F800000    2.5"),
         ("from enum import *\nclass E(IntEnum):\n A = auto()\n B = 5\n C = auto()", "E.A, E.C", "1 6"),
         ("import tcc_kernel.language as own", "own.load is tl.load", "True"),
@@ -89,10 +90,21 @@ def test_a_choice_by_host_code_is_reported(tcc, tmp_path):
     assert shown(stderr) == "1"
 
 
-def test_a_global_that_a_function_may_change_is_reported(tcc, tmp_path):
-    stderr = compile_showing(tcc, tmp_path, "X = 1\ndef setup():\n    global X\n    X = 2\nY = X", "X, Y")
-    assert stderr.count("main.py:5:12: warning: host code may change `X`") == 1
-    assert shown(stderr) == "1 1"
+@pytest.mark.parametrize(
+    ("host_code", "place"),
+    [
+        ("X = (1,)\ndef setup():\n    global X\n    X = 2", "5:12"),
+        ("X = [1]\ndef setup():\n    X.append(2)", "5:5"),
+        ("X = [1]\ndef setup():\n    X[0] = 2", "5:5"),
+        ("import config\nconfig.X = 2\nX = config.X", "4:1"),
+        ("import config\ndef setup():\n    config.X = 2\nfrom config import X", "5:5"),
+    ],
+)
+def test_a_global_that_host_code_may_change_is_reported(tcc, tmp_path, host_code, place):
+    write(tmp_path, {"config.py": "X = (1,)"})
+    stderr = compile_showing(tcc, tmp_path, host_code + "\nY = X", "X, Y")
+    assert re.findall(r"main.py:(\S+): warning: host code may change `X`", stderr) == [place]
+    assert shown(stderr) == "(1,) (1,)"
 
 
 def test_comparing_definitions_calls_nothing(tcc, tmp_path):
