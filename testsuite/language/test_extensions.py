@@ -36,13 +36,21 @@ def test_extensions_and_local_annotations(tmp_path):
 
 def test_a_default_is_what_the_def_evaluated(tmp_path):
     text = """
-import numpy as np
+import typing, numpy as np
+
+class Size(typing.NamedTuple):
+    n: int
+
+@triton.constexpr_function
+def checked(size):
+    assert type(size) is Size
+    return size.n
 
 helpers = []
-for size in (tl.constexpr(3), tl.constexpr(4)):
+for size in (Size(3), Size(4)):
     @triton.jit
     def helper(N: tl.constexpr = size):
-        return N
+        return checked(N)
     helpers.append(helper)
 first, second = helpers
 

@@ -42,6 +42,9 @@ class Resolver:
             self._tuple_types[kind.__name__, fields] = kind
         if isinstance(value, constexpr):
             self.note_tuple_types(value.value)
+        if isinstance(value, JITCallable):
+            for parameter in value.signature.parameters.values():
+                self.note_tuple_types(parameter.default)
 
     def _found(self, value: object) -> Answer:
         self.note_tuple_types(value)
