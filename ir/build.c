@@ -25,6 +25,10 @@ IrBuilder ir_at_end(const IrBuilder *outer, MlirBlock block) {
     return (IrBuilder){outer->ir, block, NO_OP, outer->location};
 }
 
+IrBuilder ir_in_new_block(const IrBuilder *outer) {
+    return ir_at_end(outer, ir_new_block(outer, 0, NULL));
+}
+
 MlirOperation ir_create(IrBuilder *b, const OpSpec *spec) {
     MlirOperationState state =
         mlirOperationStateGet(ir_string_ref(ir_op_info(spec->opcode)->name), b->location);

@@ -17,6 +17,8 @@ IrBuilder ir_before(Ir *ir, MlirOperation op);
 IrBuilder ir_after(Ir *ir, MlirOperation op);
 IrBuilder ir_after_value(Ir *ir, MlirValue value);
 IrBuilder ir_at_end(const IrBuilder *outer, MlirBlock block);
+/* In a detached block with no arguments, as for an arm of ir_if. */
+IrBuilder ir_in_new_block(const IrBuilder *outer);
 
 typedef struct OpSpec {
     Opcode opcode;

@@ -1,6 +1,7 @@
 /* Constant folding and local identities, one op at a time. */
 #pragma once
 
+#include "ir/integers.h"
 #include "ir/ir.h"
 
 /* An elementwise op on integers, read once so that it can be applied to many elements. */
@@ -17,11 +18,3 @@ bool ir_compute_ints(IntOp op, int64_t x, int64_t y, uint64_t *out);
 
 /* A simpler value equal to the op's one result, or NO_VALUE. Whatever it needs is built before the op. */
 MlirValue ir_fold(Ir *ir, MlirOperation op);
-
-static inline uint64_t zero_extend(uint64_t value, int bits) {
-    return value << (64 - bits) >> (64 - bits);
-}
-
-static inline int64_t sign_extend(uint64_t value, int bits) {
-    return (int64_t)(value << (64 - bits)) >> (64 - bits);
-}

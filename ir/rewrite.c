@@ -169,6 +169,15 @@ int ir_flow_sources(MlirValue value, Use out_sources[2]) {
     }
 }
 
+MlirValue ir_first_value(MlirValue argument) {
+    int position = ir_position(argument);
+    return ir_operand(ir_owner(argument), position ? FOR_BOUNDS + position - 1 : 0);
+}
+
+MlirValue ir_next_value(MlirValue carried) {
+    return ir_operand(ir_terminator(ir_owner(carried), 0), ir_position(carried) - 1);
+}
+
 MlirValue ir_mapped(const Table *map, MlirValue value) {
     const void *found = table_get(map, value.ptr);
     return found ? (MlirValue){found} : value;

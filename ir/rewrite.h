@@ -44,8 +44,14 @@ typedef struct Use {
     MlirOperation op;
     int index;
 } Use;
+static inline Use ir_use(MlirOpOperand use) {
+    return (Use){mlirOpOperandGetOwner(use), (int)mlirOpOperandGetOperandNumber(use)};
+}
 int ir_flow_targets(Use use, MlirValue out_targets[2]);
 int ir_flow_sources(MlirValue value, Use out_sources[2]);
+/* What an argument of an scf.for's body is in the first pass; and, if the loop carries it, in the next. */
+MlirValue ir_first_value(MlirValue argument);
+MlirValue ir_next_value(MlirValue carried);
 
 /* The value that `map` gives for `value`, or else `value`. */
 MlirValue ir_mapped(const Table *map, MlirValue value);

@@ -1,4 +1,5 @@
 /* Evaluates a launch plan on the host, in interval arithmetic. This runs at every launch. */
+#include "ir/integers.h"
 #include "lowering/launch_plan.h"
 
 #include <sys/param.h>
@@ -50,10 +51,6 @@ static bool combine(PlanOp op, Range x, Range y, Range *out) {
         *out = op == PLAN_DIVIDE ? divide(x, y) : remainder_of(x, y);
         return true;
     }
-}
-
-static int64_t sign_extend(uint64_t value, int bits) {
-    return (int64_t)(value << (64 - bits)) >> (64 - bits);
 }
 
 static bool evaluate_nodes(const LaunchPlan *plan, const uint64_t *arguments, const uint32_t grid[3],

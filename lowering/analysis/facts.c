@@ -1,7 +1,6 @@
 #include "lowering/analysis/facts.h"
 
 #include "ir/dataflow.h"
-#include "ir/fold.h"
 #include "ir/rewrite.h"
 
 #include <string.h>

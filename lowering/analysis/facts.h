@@ -7,7 +7,7 @@
 #pragma once
 
 #include "ir/ir.h"
-#include "lowering/layout/linear.h"
+#include "lowering/layout/index.h"
 
 enum { ANY_MAGNITUDE = 64 };
 

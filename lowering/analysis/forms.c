@@ -1,6 +1,6 @@
 #include "lowering/analysis/forms.h"
 
-#include "lowering/layout/linear.h"
+#include "lowering/layout/index.h"
 
 /* Index arithmetic is shallow. Anything deeper is not worth the stack or the time. */
 enum { MAX_DEPTH = 64, MAX_TEST_DEPTH = 8 };

@@ -67,7 +67,7 @@ MlirValue induction_step(MlirValue carried) {
     if (ir_opcode(loop) != OP_FOR || !mlirValueIsABlockArgument(carried) || !ir_position(carried) ||
         ir_is_block(carried))
         return NO_VALUE;
-    MlirOperation next = ir_definer(ir_operand(ir_terminator(loop, 0), ir_position(carried) - 1));
+    MlirOperation next = ir_definer(ir_next_value(carried));
     if (ir_opcode(next) != OP_ADDI && ir_opcode(next) != OP_ADDPTR)
         return NO_VALUE;
     for (int side = 0; side < 2; side++)
@@ -89,7 +89,7 @@ static int range_of_argument(Guard *guard, MlirValue value, int bits) {
         return NO_NODE;
     int gain = guard_combine(guard, PLAN_MULTIPLY, guard_pass_number(guard, loop), guard_range(guard, step));
     return add_node(guard, PLAN_ADD, bits,
-                    guard_range(guard, ir_operand(loop, FOR_BOUNDS + ir_position(value) - 1)), gain, 0);
+                    guard_range(guard, ir_first_value(value)), gain, 0);
 }
 
 static int natural_range(Guard *guard, MlirValue value) {

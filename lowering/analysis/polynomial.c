@@ -1,6 +1,6 @@
 #include "lowering/analysis/polynomial.h"
 
-#include "lowering/layout/linear.h"
+#include "lowering/layout/index.h"
 
 enum { MAX_VISITS = 1024, MAX_DEPTH = 48, MAX_RANK = 3 };
 
@@ -197,7 +197,7 @@ static Polynomial read_argument(Reader *r, MlirValue value) {
     if (!step.ptr)
         return factor(value);
     Polynomial start =
-        read_value(r, ir_operand(loop, ir_position(value) ? FOR_BOUNDS + ir_position(value) - 1 : 0), NULL);
+        read_value(r, ir_first_value(value), NULL);
     Polynomial passes = factor(ir_argument(ir_body(loop, 0), 0)), each = read_unwrapped(r, step, NULL);
     Polynomial gain = polynomial_multiply(&passes, &each);
     return polynomial_add(&start, ir_scalar(value) == SCALAR_POINTER ? ir_pointee_bytes(value) : 1, &gain);

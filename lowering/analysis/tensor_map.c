@@ -88,7 +88,7 @@ static bool overhang_is_unused(Overhang *o, MlirValue value, int axis) {
         return false;
     IR_EACH_USE(use, value)
         if (!user_ignores_overhang(
-                o, (Use){mlirOpOperandGetOwner(use), (int)mlirOpOperandGetOperandNumber(use)}, axis))
+                o, ir_use(use), axis))
             return false;
     return true;
 }

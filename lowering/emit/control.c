@@ -133,7 +133,7 @@ void emit_for(Emitter *e, MlirOperation op) {
     LLVMValueRef lower = emit_scalar(e, ir_operand(op, 0)), upper = emit_scalar(e, ir_operand(op, 1)),
                  step = emit_scalar(e, ir_operand(op, 2));
     Join body = new_join(e, "loop"), exit = new_join(e, "endloop");
-    Words words = operand_words(e, op, 3);
+    Words words = operand_words(e, op, FOR_BOUNDS);
     VEC_PUSH(e->ir->arena, &words, lower);
     if (ir_int_attr(op, "runs"))
         jump(e, &body, &words);

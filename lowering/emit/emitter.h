@@ -83,6 +83,9 @@ void emit_ring_await(Emitter *e, MlirOperation op);
 void emit_ring_wait(Emitter *e, MlirOperation op);
 void emit_ring_release(Emitter *e, MlirOperation op);
 void emit_ring_drain(Emitter *e, MlirOperation op);
+/* Where copies into the stage that the producer holds count their bytes. `op` takes the ring first. */
+LLVMValueRef emit_filling_barrier(const Emitter *e, MlirOperation op);
+
 void emit_tensor_map_prefetch(Emitter *e);
 void emit_tensor_load(Emitter *e, MlirOperation op);
 void emit_tensor_store(Emitter *e, MlirOperation op);

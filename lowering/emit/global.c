@@ -13,8 +13,8 @@ typedef struct Vectors {
     const Layout *layout;
     Bits first;
     int width, mask_run;
-    Bits same_mask; /* index bits that the mask does not depend on */
-    bool owners_only;
+    Bits same_mask;
+    bool mask_falls, owners_only;
     LLVMValueRef *pointers, *masks;
     LLVMValueRef extent;        /* as in GlobalAccess */
     int number;                 /* of the register that the walk has reached */
@@ -27,7 +27,8 @@ static Vectors walk(Emitter *e, MlirOperation op) {
     Vectors v = {e, op, emit_layout(e, access_pointer(op)), access.first, .number = -1};
     v.width = access_width(e->ir, op, v.layout);
     v.mask_run = MIN(v.width, access.mask_run);
-    v.same_mask = (Bits)ir_int_attr(op, "same_mask");
+    v.same_mask = access.same_mask;
+    v.mask_falls = access.mask_falls;
     v.owners_only = ir_has_trait(op, TRAIT_WRITES | TRAIT_ACTS);
     v.pointers = emit_values(e, access_pointer(op));
     v.masks = mask.ptr ? emit_values(e, mask) : NULL;
@@ -155,12 +156,11 @@ static void move_vector(const Vectors *v, LLVMValueRef *elements) {
     const Code *code = &v->emitter->code;
     /* Under a bound, the last part is on only if all are. */
     int last = v->width - v->mask_run;
-    bool falls = ir_int_attr(v->op, "mask_falls");
     LLVMValueRef whole = NULL;
-    for (int start = falls ? last : 0; start <= last; start += v->mask_run)
+    for (int start = v->mask_falls ? last : 0; start <= last; start += v->mask_run)
         whole = code_both(code, whole, part_predicate(v, start));
     move_part(v, 0, v->width, whole, elements);
-    for (int start = 0; whole && last && start < (falls ? last : v->width); start += v->mask_run)
+    for (int start = 0; whole && last && start < (v->mask_falls ? last : v->width); start += v->mask_run)
         move_part(v, start, v->mask_run,
                   code_both(code, LLVMBuildNot(code->builder, whole, ""), part_predicate(v, start)),
                   elements);

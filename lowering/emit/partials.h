@@ -5,6 +5,8 @@
 #include "lowering/emit/shared.h"
 #include "lowering/layout/steps.h"
 
+enum { MAX_WARPS = 64 };
+
 /* One value for each of the op's operands. A user's combiner has no identity, so a partial result of no
  * elements is marked absent instead: `present` is a predicate, NULL if it always holds. With no values, it
  * never does. */

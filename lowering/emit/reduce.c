@@ -1,8 +1,6 @@
 /* A reduction, step by step. Afterwards every thread that took part has the same result, bit for bit. */
 #include "lowering/emit/partials.h"
 
-enum { MAX_WARPS = 64 };
-
 static Partial combine_tree(const Combiner *c, Partial *partials, int count) {
     for (int gap = 1; gap < count; gap *= 2)
         for (int i = 0; i < count; i += 2 * gap)

@@ -1,10 +1,9 @@
-/* Rings, and the copy engine. Each thread keeps its own cursors, so the IR carries no stage numbers.
+/* Rings. Each thread keeps its own cursors, so the IR carries no stage numbers.
  *
  * A ring that the copy engine fills has two barriers for each stage. `full` flips when the producer has
  * arrived and its bytes have landed; `empty` flips when every consumer warp of the cluster has arrived. */
 #include "lowering/emit/shared.h"
 
-enum { MBARRIER_BYTES = 8 };
 
 /* A cursor is a stage, and the parity of the laps that it has made. */
 typedef enum Cursor { CURSOR_PRODUCER, CURSOR_CONSUMER, CURSOR_RELEASER, CURSOR_COUNT } Cursor;
@@ -59,10 +58,6 @@ static void define_tiles(Emitter *e, MlirOperation op, Cursor cursor) {
     }
 }
 
-static Branch in_first_thread(const Emitter *e) {
-    return code_if(&e->code, code_compare(&e->code, LLVMIntEQ, e->thread, 0));
-}
-
 void emit_ring_alloc(Emitter *e, MlirOperation op) {
     const Code *code = &e->code;
     LLVMValueRef *variables = emit_array(e, CURSOR_COUNT * PART_COUNT);
@@ -77,7 +72,7 @@ void emit_ring_alloc(Emitter *e, MlirOperation op) {
         e->hooks->fence_async(code);
     if (!ir_int_attr(op, "tensor_copies"))
         return;
-    Branch first = in_first_thread(e);
+    Branch first = emit_in_first_thread(e);
     for (int stage = 0; stage < ir_int_attr(op, "stages"); stage++) {
         e->hooks->initialize_barrier(code, barrier_at(e, op, code_i32(code, stage), FULL), 1);
         e->hooks->initialize_barrier(code, barrier_at(e, op, code_i32(code, stage), EMPTY),
@@ -96,10 +91,14 @@ static void await_empty(const Emitter *e, MlirOperation op) {
 void emit_ring_acquire(Emitter *e, MlirOperation op) {
     if (uses_engine(op)) {
         await_empty(e, op);
-        e->hooks->arrive(&e->code, stage_barrier(e, op, CURSOR_PRODUCER, FULL), NULL,
+        e->hooks->arrive(&e->code, emit_filling_barrier(e, op), NULL,
                          (int)ir_int_attr(op, "expected_bytes"));
     }
     define_tiles(e, op, CURSOR_PRODUCER);
+}
+
+LLVMValueRef emit_filling_barrier(const Emitter *e, MlirOperation op) {
+    return stage_barrier(e, op, CURSOR_PRODUCER, FULL);
 }
 
 void emit_ring_commit(Emitter *e, MlirOperation op) {
@@ -123,10 +122,6 @@ void emit_ring_wait(Emitter *e, MlirOperation op) {
     advance(e, op, CURSOR_CONSUMER);
 }
 
-static LLVMValueRef own_rank(const Emitter *e) {
-    return code_with(&e->code, LLVMAnd, e->hooks->program_id(&e->code, 0), 1);
-}
-
 void emit_ring_release(Emitter *e, MlirOperation op) {
     const Code *code = &e->code;
     /* One lane speaks for its warp, whose ordinary loads must be done, and be ordered before the next copy.
@@ -140,7 +135,7 @@ void emit_ring_release(Emitter *e, MlirOperation op) {
     if (e->plan->cluster > 1) {
         /* Two lanes tell the two programs. A program that has no partner left tells itself twice. */
         LLVMValueRef rank = code_select(code, emit_scalar(e, ir_operand(op, 1)),
-                                        code_with(code, LLVMAnd, e->thread, 1), own_rank(e));
+                                        code_with(code, LLVMAnd, e->thread, 1), emit_rank_in_pair(e));
         e->hooks->arrive_in_cluster(code, barrier, speaks, rank);
     } else {
         e->hooks->arrive(code, barrier, speaks, 0);
@@ -153,94 +148,4 @@ void emit_ring_drain(Emitter *e, MlirOperation op) {
         await_empty(e, op);
         advance(e, op, CURSOR_PRODUCER);
     }
-}
-
-void emit_tensor_map_prefetch(Emitter *e) {
-    if (!e->plan->tensor_map_count)
-        return;
-    Branch last = code_if(&e->code, code_compare(&e->code, LLVMIntEQ, e->thread, e->plan->threads - 1));
-    for (int map = 0; map < e->plan->tensor_map_count; map++)
-        e->hooks->prefetch_tensor_map(&e->code, map);
-    code_end_if(&e->code, &last);
-}
-
-/* A tile is copied a box at a time. A box is one panel wide, and has all the rows or half of them. */
-typedef struct Boxes {
-    Emitter *emitter;
-    MlirOperation op;
-    int tile_operand;
-    const Tile *tile;
-    int map, rows, per_panel, count;
-} Boxes;
-
-static Boxes boxes_of(Emitter *e, MlirOperation op) {
-    Boxes boxes = {e, op, ir_opcode(op) == OP_TENSOR_LOAD, .map = (int)ir_int_attr(op, "map")};
-    boxes.tile = tile_of(e->ir, ir_operand(op, boxes.tile_operand));
-    boxes.rows = (int)e->plan->tensor_maps[boxes.map].box[1];
-    boxes.per_panel = boxes.tile->shape.extents[!boxes.tile->inner_axis] / boxes.rows;
-    boxes.count = tile_filled_panels(boxes.tile) * boxes.per_panel;
-    return boxes;
-}
-
-static TensorCopy box_at(const Boxes *boxes, LLVMValueRef number) {
-    Emitter *e = boxes->emitter;
-    const Code *code = &e->code;
-    const Tile *tile = boxes->tile;
-    TensorCopy copy = {.map = boxes->map, .rank = e->plan->tensor_maps[boxes->map].rank};
-    for (int axis = 0; axis < copy.rank; axis++)
-        copy.coordinates[axis] = emit_scalar(e, ir_operand(boxes->op, boxes->tile_operand + 1 + axis));
-    LLVMValueRef panel = code_with(code, LLVMUDiv, number, boxes->per_panel);
-    LLVMValueRef row =
-        code_with(code, LLVMMul, code_with(code, LLVMURem, number, boxes->per_panel), boxes->rows);
-    copy.coordinates[0] =
-        code_binary(code, LLVMAdd, copy.coordinates[0],
-                    code_with(code, LLVMMul, panel, tile->swizzle_bytes / tile->map.element_bytes));
-    copy.coordinates[1] = code_binary(code, LLVMAdd, copy.coordinates[1], row);
-    LLVMValueRef offset =
-        code_with(code, LLVMMul, code_binary(code, LLVMAdd, code_with(code, LLVMMul, panel, tile->rows), row),
-                  tile->swizzle_bytes);
-    copy.shared = shared_pointer(
-        e, code_binary(code, LLVMAdd, emit_scalar(e, ir_operand(boxes->op, boxes->tile_operand)), offset));
-    return copy;
-}
-
-static void load_boxes(const Boxes *boxes, bool multicast) {
-    Emitter *e = boxes->emitter;
-    LLVMValueRef first = multicast ? own_rank(e) : code_i32(&e->code, 0);
-    for (int number = 0; number < boxes->count; number += multicast ? 2 : 1) {
-        TensorCopy copy = box_at(boxes, code_with(&e->code, LLVMAdd, first, number));
-        copy.multicast = multicast;
-        e->hooks->load_tensor(&e->code, &copy, stage_barrier(e, boxes->op, CURSOR_PRODUCER, FULL));
-    }
-}
-
-void emit_tensor_load(Emitter *e, MlirOperation op) {
-    Boxes boxes = boxes_of(e, op);
-    MlirValue shared = ir_operand(op, 2 + e->plan->tensor_maps[boxes.map].rank);
-    if (shared.ptr) {
-        Branch together = code_if(&e->code, emit_scalar(e, shared));
-        load_boxes(&boxes, true);
-        code_end_if(&e->code, &together);
-    }
-    Branch alone =
-        code_if(&e->code, shared.ptr ? LLVMBuildNot(e->code.builder, emit_scalar(e, shared), "") : NULL);
-    load_boxes(&boxes, false);
-    code_end_if(&e->code, &alone);
-}
-
-void emit_tensor_store(Emitter *e, MlirOperation op) {
-    Boxes boxes = boxes_of(e, op);
-    Branch first = in_first_thread(e);
-    for (int number = 0; number < boxes.count; number++) {
-        TensorCopy copy = box_at(&boxes, code_i32(&e->code, number));
-        e->hooks->store_tensor(&e->code, &copy);
-    }
-    e->hooks->commit_tensor_stores(&e->code);
-    code_end_if(&e->code, &first);
-}
-
-void emit_tensor_wait(Emitter *e, MlirOperation op) {
-    Branch first = in_first_thread(e);
-    e->hooks->wait_tensor_stores(&e->code, ir_int_attr(op, "reads_only"));
-    code_end_if(&e->code, &first);
 }

@@ -44,8 +44,6 @@ typedef struct ScalarHooks {
                            LLVMValueRef function);
 } ScalarHooks;
 
-extern const ScalarHooks nvidia_scalar_hooks;
-
 static inline LLVMValueRef emit_approximation(const Code *code, Approximation function, LLVMValueRef x) {
     return code->target->scalar_hooks->approximate(code, function, x);
 }

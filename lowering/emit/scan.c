@@ -2,8 +2,6 @@
  * before each group is carried back down, and added to the elements. */
 #include "lowering/emit/partials.h"
 
-enum { MAX_WARPS = 64 };
-
 typedef struct Scan {
     Combiner combiner;
     bool reverse;

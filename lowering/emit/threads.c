@@ -82,6 +82,14 @@ LLVMValueRef emit_element(const Layout *layout, LLVMValueRef *values, Bits index
     return number < 0 ? LLVMConstNull(LLVMTypeOf(values[0])) : values[number];
 }
 
+Branch emit_in_first_thread(const Emitter *e) {
+    return code_if(&e->code, code_compare(&e->code, LLVMIntEQ, e->thread, 0));
+}
+
+LLVMValueRef emit_rank_in_pair(const Emitter *e) {
+    return code_with(&e->code, LLVMAnd, e->hooks->program_id(&e->code, 0), 1);
+}
+
 void emit_barrier(const Emitter *e) {
     e->hooks->barrier(&e->code, e->barrier, e->barrier_threads);
 }

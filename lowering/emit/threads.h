@@ -23,6 +23,10 @@ LLVMValueRef emit_owns(const Emitter *e, const Layout *layout, Bits index);
 /* The register that holds `index`, or zero if it holds only padding. */
 LLVMValueRef emit_element(const Layout *layout, LLVMValueRef *values, Bits index);
 
+Branch emit_in_first_thread(const Emitter *e);
+/* 0 or 1, in a cluster of two programs. */
+LLVMValueRef emit_rank_in_pair(const Emitter *e);
+
 void emit_barrier(const Emitter *e);
 /* Of a value of any type. */
 LLVMValueRef emit_shuffle(const Emitter *e, LLVMValueRef value, LLVMValueRef lane, bool relative);

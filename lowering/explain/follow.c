@@ -3,7 +3,7 @@
 #include "ir/fold.h"
 #include "ir/rewrite.h"
 #include "lowering/layout/access.h"
-#include "lowering/plan/streams.h"
+#include "lowering/plan/rings.h"
 
 enum { WORK_LIMIT = 1 << 26, OP_WORK = 64, HELD_LIMIT = 1 << 25 };
 /* Made-up values are below the first, and those that all threads share are multiples of the second. */

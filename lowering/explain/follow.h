@@ -6,7 +6,7 @@
 #include "ir/ir.h"
 #include "lowering/explain/explanation.h"
 #include "lowering/explain/inputs.h"
-#include "lowering/layout/linear.h"
+#include "lowering/layout/index.h"
 
 /* The example's buffers are this many bits of address apart, from the first parameter's up. */
 enum { BUFFER_SPACING_BITS = 40 };

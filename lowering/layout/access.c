@@ -55,6 +55,8 @@ Access access_of(MlirOperation op) {
                     .vector = (int)ir_int_attr(op, "vector"),
                     .mask_run = (int)ir_int_attr(op, "mask_run"),
                     .mask_hoped = ir_int_attr(op, "mask_hoped"),
+                    .mask_falls = ir_int_attr(op, "mask_falls"),
+                    .same_mask = ir_int_attr(op, "same_mask"),
                     .distinct = ir_int_attr(op, "distinct"),
                     .repeats = ir_int_attr(op, "repeats"),
                     .roots = ir_int_attr(op, "roots")};
@@ -67,6 +69,8 @@ void access_record(MlirOperation op, const Access *access) {
     ir_set_int_attr(op, "vector", access->vector);
     ir_set_int_attr(op, "mask_run", access->mask_run);
     ir_set_int_attr(op, "mask_hoped", access->mask_hoped);
+    ir_set_int_attr(op, "mask_falls", access->mask_falls);
+    ir_set_int_attr(op, "same_mask", access->same_mask);
     ir_set_int_attr(op, "distinct", access->distinct);
     ir_set_int_attr(op, "repeats", access->repeats);
     ir_set_int_attr(op, "roots", (int64_t)access->roots);
@@ -79,7 +83,7 @@ static const Layout *patch_layout(Ir *ir, const Shape *shape, ThreadBits threads
     Bits along = index_axis_bits(shape, index_axis_of(shape, first));
     Bits across =
         (index_axis_bits(shape, shape->rank - 1) | index_axis_bits(shape, shape->rank - 2)) & ~along;
-    int count = threads.lanes + threads.warps;
+    int count = thread_bit_count(threads);
     for (int held = bytes; held < CHUNK_BYTES && bits_count(spare) > count; held *= 2)
         spare ^= bits_lowest(spare & across);
     Bits line = along & first * (LINE_BYTES / bytes - 1);
@@ -95,7 +99,7 @@ static const Layout *patch_layout(Ir *ir, const Shape *shape, ThreadBits threads
 const Layout *access_best_layout(Ir *ir, MlirOperation op, ThreadBits threads) {
     Access access = access_of(op);
     Shape shape = ir_shape(access_pointer(op));
-    int share = 1 << MAX(0, index_bit_count(&shape) - threads.lanes - threads.warps);
+    int share = 1 << MAX(0, index_bit_count(&shape) - thread_bit_count(threads));
     /* A copy of less than a word cannot be asynchronous, which is worth leaving some threads idle for. */
     if (ir_opcode(op) == OP_TILE_COPY)
         share = MAX(share, 4 / ir_pointee_bytes(access_pointer(op)));

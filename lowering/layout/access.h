@@ -13,6 +13,8 @@ typedef struct Access {
     int vector;      /* contiguous and aligned for certain */
     int mask_run;    /* certain to share one value of the mask; at most `vector` */
     bool mask_hoped; /* the mask is probably the same across `hoped` elements */
+    bool mask_falls; /* within a vector, the mask is on and then off */
+    Bits same_mask;  /* along which an atomic's mask does not change */
     bool distinct;   /* no two elements have the same address */
     Bits repeats;    /* along which a load gives the same element again */
     uint64_t roots;  /* as in Facts */

@@ -58,7 +58,7 @@ const Layout *layout_get(Ir *ir, const Shape *shape, const Linear *threads, int 
 const Layout *layout_along(Ir *ir, const Shape *shape, ThreadBits threads, Bits held, Bits along) {
     Bits spare = index_all_bits(shape) & ~held;
     Linear map = {0};
-    while (map.count < threads.lanes + threads.warps) {
+    while (map.count < thread_bit_count(threads)) {
         Bits bit = bits_lowest(spare & along ? spare & along : spare);
         linear_push(&map, bit);
         spare ^= bit;

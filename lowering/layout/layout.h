@@ -6,7 +6,7 @@
 #pragma once
 
 #include "lowering/layout/encoding.h"
-#include "lowering/layout/linear.h"
+#include "lowering/layout/index.h"
 
 typedef struct Layout {
     Encoding encoding;
@@ -23,6 +23,10 @@ typedef struct Layout {
 typedef struct ThreadBits {
     int lanes, warps;
 } ThreadBits;
+
+static inline int thread_bit_count(ThreadBits threads) {
+    return threads.lanes + threads.warps;
+}
 
 const Layout *layout_get(Ir *ir, const Shape *shape, const Linear *threads, int lane_bits);
 /* Consecutive threads hold consecutive vectors of `vector` elements, starting from the index bit `first`. */

@@ -78,7 +78,7 @@ static void spread_groups(Linear *map, int count, const Shape *shape, const Matr
 
 const Layout *matrix_accumulator_layout(Ir *ir, const MatrixInstruction *instruction, const Shape *shape,
                                         ThreadBits threads, bool whole_rows) {
-    int count = threads.lanes + threads.warps;
+    int count = thread_bit_count(threads);
     Linear map = {0};
     if (!instruction) {
         int patch = PATCH;

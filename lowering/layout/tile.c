@@ -19,7 +19,7 @@ SharedMap shared_row_major(const Shape *shape, int element_bytes) {
 }
 
 static int row_axis(const Shape *shape, int inner_axis) {
-    return shape->rank < 2 ? -1 : 2 * shape->rank - 3 - inner_axis;
+    return shape->rank < 2 ? NO_AXIS : other_matrix_axis(shape->rank, inner_axis);
 }
 
 /* Each further bit of the row moves a chunk among the banks as some of the first three do. Any three

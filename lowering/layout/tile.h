@@ -29,6 +29,11 @@ typedef struct Tile {
     SharedMap map;
 } Tile;
 
+/* Of the last two axes, the one that is not `axis`. */
+static inline int other_matrix_axis(int rank, int axis) {
+    return axis == rank - 1 ? rank - 2 : rank - 1;
+}
+
 /* The panels that the shape fills. Any others are only there for an instruction to reach into. */
 static inline int tile_filled_panels(const Tile *tile) {
     return (int)(tile->shape.extents[tile->inner_axis] * tile->map.element_bytes / tile->swizzle_bytes);
@@ -38,6 +43,7 @@ enum {
     TILE_MAX_RANK = 3,
     TILE_ALIGNMENT = 1024,
     WORD_BYTES = 4,
+    MBARRIER_BYTES = 8,
     CHUNK_BYTES = 16,
     MAX_SWIZZLE_BYTES = 128,
     SWIZZLE_ROWS = 8

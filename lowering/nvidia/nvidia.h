@@ -1,15 +1,18 @@
 /* What NVIDIA's files share with each other, and with the list of targets. */
 #pragma once
 
+#include "lowering/emit/scalar_hooks.h"
 #include "lowering/hooks.h"
 
 extern const Target nvidia_targets[];
 extern const int nvidia_target_count;
 extern const TargetHooks nvidia_hooks;
+extern const ScalarHooks nvidia_scalar_hooks;
 
-extern const MatrixInstruction *const nvidia_turing_instructions[],
-    *const nvidia_ampere_instructions[], *const nvidia_ada_instructions[],
-                                             *const nvidia_hopper_instructions[];
+extern const MatrixInstruction *const nvidia_turing_instructions[];
+extern const MatrixInstruction *const nvidia_ampere_instructions[];
+extern const MatrixInstruction *const nvidia_ada_instructions[];
+extern const MatrixInstruction *const nvidia_hopper_instructions[];
 
 /* These are described in TargetHooks. */
 void nvidia_load(const Code *code, const GlobalAccess *access, LLVMValueRef *words);

@@ -1,5 +1,5 @@
 /* NVIDIA's instructions for elementwise code, and its system calls for debugging. */
-#include "lowering/emit/scalar_hooks.h"
+#include "lowering/nvidia/nvidia.h"
 
 #include <string.h>
 

@@ -1,5 +1,4 @@
 #include "ir/arena.h"
-#include "lowering/emit/scalar_hooks.h"
 #include "lowering/nvidia/nvidia.h"
 
 enum {

@@ -86,13 +86,10 @@ static Access describe(Planner *p, Analyses *analyses, MlirOperation op) {
     access.mask_hoped = hoped_mask_run == access.hoped;
     access.vector = MIN(access.vector, access.hoped);
     access.mask_run = constant_run(&analyses->proven, mask, access.first, access.vector);
-    if (access.mask_run < access.vector && only_falls(&analyses->proven, mask, access.first, access.vector))
-        ir_set_int_attr(op, "mask_falls", true);
+    access.mask_falls = access.mask_run < access.vector && only_falls(&analyses->proven, mask, access.first, access.vector);
     /* Atomics are seldom vectors, but neighbours can still share a predicate. */
     if (atomic && mask.ptr)
-        ir_set_int_attr(op, "same_mask",
-                        (int64_t)access.first *
-                            (constant_run(&analyses->proven, mask, access.first, CHUNK_BYTES / bytes) - 1));
+        access.same_mask = access.first * (constant_run(&analyses->proven, mask, access.first, CHUNK_BYTES / bytes) - 1);
     return access;
 }
 

@@ -1,7 +1,7 @@
 /* Puts a barrier wherever one thread could overtake another: in shared memory, and in global memory that is
  * reached through the same pointer argument. It tracks the accesses made since the last barrier. */
 #include "lowering/layout/access.h"
-#include "lowering/plan/streams.h"
+#include "lowering/plan/rings.h"
 
 /* A longer list is merged into one entry, so that time stays linear. */
 enum { MAX_PENDING = 24 };

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 /* What a thread needs beside one instruction's accumulators, and what all the threads of a program share. */
-enum { SPARE_REGISTERS = 40, REGISTER_FILE = 65536, SEARCH_DEPTH = 24 };
+enum { SPARE_REGISTERS = 40, REGISTER_FILE = 65536 };
 
 typedef struct DotPlanner {
     Planner *planner;
@@ -60,7 +60,7 @@ static int arriving_axis(MlirValue value) {
     int rank = ir_shape(value).rank;
     MlirOperation op = ir_definer(value);
     if (swaps_last_axes(op))
-        return 2 * rank - 3 - arriving_axis(ir_operand(op, 0));
+        return other_matrix_axis(rank, arriving_axis(ir_operand(op, 0)));
     int axis = access_source_axis(value);
     return axis == NO_AXIS ? rank - 1 : MAX(rank - 2, axis);
 }
@@ -167,7 +167,7 @@ typedef struct Product {
 } Product;
 
 static int instruction_columns(const Planner *p, const Product *product) {
-    int budget = REGISTER_FILE >> (p->threads.lanes + p->threads.warps),
+    int budget = REGISTER_FILE >> thread_bit_count(p->threads),
         widest = product->instruction->widest_n;
     if (p->options->max_registers)
         budget = MIN(budget, p->options->max_registers);

@@ -1,6 +1,6 @@
 #include "lowering/plan/free_values.h"
 
-#include "lowering/layout/linear.h"
+#include "lowering/layout/index.h"
 
 #include <sys/param.h>
 

@@ -1,6 +1,7 @@
-/* Asynchronous matrix products that run on from one pass of a loop into the next. */
+#include "lowering/plan/in_flight.h"
+
 #include "lowering/layout/matrix.h"
-#include "lowering/plan/streams.h"
+#include "lowering/plan/rings.h"
 
 /* Whether the product only adds to a sum that the loop carries, from tiles that outlive the pass. */
 static bool can_stay_in_flight(Planner *p, MlirOperation loop, MlirOperation mma) {
@@ -27,8 +28,8 @@ static bool can_stay_in_flight(Planner *p, MlirOperation loop, MlirOperation mma
  * by one. */
 static void enter_only_if_it_runs(Ir *ir, MlirOperation loop, MlirOperation wait) {
     IrBuilder b = ir_before(ir, loop);
-    IrBuilder runs = ir_at_end(&b, ir_new_block(&b, 0, NULL)),
-              skips = ir_at_end(&b, ir_new_block(&b, 0, NULL));
+    IrBuilder runs = ir_in_new_block(&b),
+              skips = ir_in_new_block(&b);
     ValueList results = {0};
     for (int i = 0; i < ir_result_count(loop); i++) {
         MlirValue result = ir_result(loop, i);
@@ -37,7 +38,7 @@ static void enter_only_if_it_runs(Ir *ir, MlirOperation loop, MlirOperation wait
         VEC_PUSH(ir->arena, &results, result);
     }
     MlirOperation yield = ir_emit_effect(&runs, OP_YIELD, results.count, results.items);
-    ir_emit_effect(&skips, OP_YIELD, results.count, ir_operands(ir, loop).items + 3);
+    ir_emit_effect(&skips, OP_YIELD, results.count, ir_operands(ir, loop).items + FOR_BOUNDS);
     MlirOperation branch =
         ir_if(&b, ir_cmpi(&b, CMP_SLT, ir_operand(loop, 0), ir_operand(loop, 1)), runs.block, skips.block);
     for (int i = 0; i < results.count; i++)

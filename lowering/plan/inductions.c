@@ -29,7 +29,7 @@ static bool moves_uniformly(MlirOperation loop, int index) {
 }
 
 static MlirOperation carry_distance(Ir *ir, MlirOperation loop, int index) {
-    MlirValue start = ir_operand(loop, 3 + index);
+    MlirValue start = ir_operand(loop, FOR_BOUNDS + index);
     Scalar scalar = ir_scalar(start) == SCALAR_POINTER ? SCALAR_I64 : ir_scalar(start);
     IrBuilder b = ir_before(ir, loop);
     int last = ir_result_count(loop);

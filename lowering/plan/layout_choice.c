@@ -35,7 +35,7 @@ static const Tile *column_major_source(const Ir *ir, MlirValue value) {
 
 const Layout *default_layout(const Planner *p, MlirValue value) {
     Shape shape = ir_shape(value);
-    int share = 1 << MAX(0, index_bit_count(&shape) - p->threads.lanes - p->threads.warps);
+    int share = 1 << MAX(0, index_bit_count(&shape) - thread_bit_count(p->threads));
     const Tile *tile = column_major_source(p->ir, value);
     if (tile)
         return layout_blocked(p->ir, &shape, p->threads, index_place(&shape, tile->inner_axis, 1),
@@ -200,7 +200,7 @@ static void spread(Flood *f, MlirValue value) {
         want(f, ir_operand(sources[i].op, sources[i].index), layout);
     }
     IR_EACH_USE(use, value)
-        spread_to_user(f, (Use){mlirOpOperandGetOwner(use), (int)mlirOpOperandGetOperandNumber(use)}, layout);
+        spread_to_user(f, ir_use(use), layout);
 }
 
 static void flood(Flood *f) {
@@ -223,7 +223,7 @@ static void settle_product(Flood *f, MlirOperation mma) {
            matrix_accumulator_layout(p->ir, matrix_instruction_of(p->target, mma), &shape, p->threads,
                                      ir_int_attr(mma, "whole_rows")));
     IR_EACH_USE(use, sum) {
-        Use next = {mlirOpOperandGetOwner(use), (int)mlirOpOperandGetOperandNumber(use)};
+        Use next = ir_use(use);
         if (ir_opcode(next.op) == OP_YIELD || ir_opcode(next.op) == OP_MMA_WAIT)
             spread_to_user(f, next, table_get(&f->choice->of_values, sum.ptr));
     }
@@ -252,7 +252,7 @@ static void settle_crossing(Flood *f, MlirOperation store) {
     const Planner *p = f->planner;
     const Tile *tile = tile_of(p->ir, ir_operand(store, 0));
     const Shape *shape = &tile->shape;
-    int bytes = tile->map.element_bytes, across = 2 * shape->rank - 3 - tile->inner_axis;
+    int bytes = tile->map.element_bytes, across = other_matrix_axis(shape->rank, tile->inner_axis);
     Bits held = index_place(shape, across, WORD_BYTES / bytes - 1) |
                 index_place(shape, tile->inner_axis, CHUNK_BYTES / bytes - 1);
     settle(f, store, layout_along(p->ir, shape, p->threads, held, index_axis_bits(shape, across)));
@@ -295,7 +295,7 @@ static void settle_network(Flood *f, const OpList *ops, MlirOperation first) {
             stages++;
         }
     }
-    if (stages < NETWORK_STAGES || index_bit_count(&shape) < threads.lanes + threads.warps)
+    if (stages < NETWORK_STAGES || index_bit_count(&shape) < thread_bit_count(threads))
         return;
     Bits spare = index_all_bits(&shape), warps = take_least_used(uses, &spare, threads.warps);
     Bits lanes = take_least_used(uses, &spare, threads.lanes);

@@ -1,7 +1,7 @@
 #include "lowering/plan/occupancy.h"
 
 #include "lowering/layout/matrix.h"
-#include "lowering/plan/streams.h"
+#include "lowering/plan/rings.h"
 
 /* With fewer sums than this, a thread does not run short of registers. */
 enum { MANY_SUMS = 96 };
@@ -37,7 +37,7 @@ int starting_registers(const Planner *p) {
         if (ir_int_attr(*product, "columns") / 2 > registers - RESERVED_REGISTERS)
             return 0;
         Shape shape = ir_shape(ir_result(*product, 0));
-        sums += shape_elements(&shape) >> (p->threads.lanes + p->threads.warps);
+        sums += shape_elements(&shape) >> thread_bit_count(p->threads);
     }
     return sums >= MANY_SUMS ? registers : 0;
 }

@@ -8,7 +8,7 @@
  */
 #include "lowering/analysis/polynomial.h"
 #include "lowering/layout/matrix.h"
-#include "lowering/plan/streams.h"
+#include "lowering/plan/passes.h"
 
 /* Both results and the second product's left operand are in registers at once. */
 enum { MOST_REGISTERS = 184, FEWEST_PASSES = 3 };
@@ -33,7 +33,7 @@ typedef struct Overlap {
 static int64_t registers_of(const Planner *p, MlirValue value) {
     Shape shape = ir_shape(value);
     return shape_elements(&shape) * scalar_bytes(ir_scalar(value)) / 4 >>
-           (p->threads.lanes + p->threads.warps);
+           thread_bit_count(p->threads);
 }
 
 static bool is_short(Planner *p, MlirOperation loop) {
@@ -174,9 +174,9 @@ static void rotate(const Overlap *o) {
     MlirValue lower = ir_operand(o->loop, 0), upper = ir_operand(o->loop, 1), step = ir_operand(o->loop, 2);
     int count = ir_result_count(o->loop);
     IrBuilder b = ir_before(ir, o->loop);
-    IrBuilder runs = ir_at_end(&b, ir_new_block(&b, 0, NULL)),
-              skips = ir_at_end(&b, ir_new_block(&b, 0, NULL));
-    ValueList initial = {ir_operands(ir, o->loop).items + 3, count, count},
+    IrBuilder runs = ir_in_new_block(&b),
+              skips = ir_in_new_block(&b);
+    ValueList initial = {ir_operands(ir, o->loop).items + FOR_BOUNDS, count, count},
               state = emit_pass(o, &runs, lower, &initial, false);
 
     MlirValue second = ir_binary(&runs, OP_ADDI, lower,

@@ -5,7 +5,6 @@
 #include "lowering/layout/access.h"
 #include "lowering/layout/matrix.h"
 #include "lowering/plan/occupancy.h"
-#include "lowering/plan/streams.h"
 
 #include <sys/param.h>
 
@@ -40,7 +39,7 @@ static bool can_persist(Planner *p, Guard *guard) {
             return false;
         if (opcode == OP_RING_ACQUIRE && !always_runs(ir_parent(*op)))
             return false;
-        for (int i = 0; opcode == OP_FOR && i < 3; i++)
+        for (int i = 0; opcode == OP_FOR && i < FOR_BOUNDS; i++)
             if (!guard_is_exact(guard, guard_range(guard, ir_operand(*op, i))))
                 return false;
     }

@@ -4,7 +4,8 @@
  * short loop starts it `stages - 1` passes ahead, and then the loop itself carries that state on. */
 #include "lowering/layout/access.h"
 #include "lowering/layout/matrix.h"
-#include "lowering/plan/streams.h"
+#include "lowering/plan/in_flight.h"
+#include "lowering/plan/rings.h"
 
 #include <sys/param.h>
 
@@ -40,7 +41,7 @@ static MlirOperation produce(Pipeline *pipe, IrBuilder *b, const MlirValue *stat
     Arena *arena = b->ir->arena;
     int count = pipe->arguments.count;
     MlirOperation stage = ring_stage(b, OP_RING_ACQUIRE, pipe->ring, &pipe->streams);
-    IrBuilder busy = ir_at_end(b, ir_new_block(b, 0, NULL)), idle = ir_at_end(b, ir_new_block(b, 0, NULL));
+    IrBuilder busy = ir_in_new_block(b), idle = ir_in_new_block(b);
     Table map = {.arena = arena};
     for (int i = 0; i < count; i++)
         ir_map(&map, pipe->arguments.items[i], state[i]);
@@ -71,11 +72,11 @@ static void produce_in_loop(Pipeline *pipe, IrBuilder *b, MlirOperation loop) {
         mlirOperationSetOperand(ir_terminator(loop, 0), first + i, ir_result(branch, i));
 }
 
-static MlirOperation build_prologue(Pipeline *pipe, IrBuilder *b, MlirOperation loop, int passes) {
+static MlirOperation build_prologue(Pipeline *pipe, IrBuilder *b, int passes) {
     ValueList initial = {0};
     VEC_EACH(argument, &pipe->arguments)
         VEC_PUSH(b->ir->arena, &initial,
-                 ir_operand(loop, ir_position(*argument) ? 2 + ir_position(*argument) : 0));
+                 ir_first_value(*argument));
     MlirValue zero = ir_i32(b, 0), end = ir_i32(b, passes), one = ir_i32(b, 1);
     MlirOperation prologue = ir_for(b, zero, end, one, initial.count, initial.items);
     ir_set_int_attr(prologue, "rolled", true);
@@ -98,7 +99,7 @@ static void find_addresses(Pipeline *pipe, MlirOperation loop) {
             continue;
         VEC_PUSH(ir->arena, &pipe->arguments, ir_argument(pipe->body, i));
         if (i)
-            VEC_PUSH(ir->arena, &pipe->successors, ir_operand(ir_terminator(loop, 0), i - 1));
+            VEC_PUSH(ir->arena, &pipe->successors, ir_next_value(ir_argument(pipe->body, i)));
     }
 }
 
@@ -146,7 +147,7 @@ static void build_pipeline(Planner *p, MlirOperation loop, int stages) {
     VEC_EACH(stream, &pipe.streams)
         if (stream->fence && has_padding(stream->tile))
             ir_set_int_attr(ir_definer(pipe.ring), "fence", true);
-    MlirOperation prologue = build_prologue(&pipe, &b, loop, stages - 1);
+    MlirOperation prologue = build_prologue(&pipe, &b, stages - 1);
     for (int i = 0; i < pipe.arguments.count; i++)
         loop = ir_add_carried(p->ir, loop, ir_result(prologue, i));
 

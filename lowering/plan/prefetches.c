@@ -22,7 +22,7 @@ static MlirOperation load_pass(const Prefetch *prefetch, IrBuilder *b, MlirValue
     Table map = {.arena = b->ir->arena};
     for (int i = 0; i < arguments->count; i++)
         ir_map(&map, ir_argument(prefetch->body, i), arguments->items[i]);
-    IrBuilder busy = ir_at_end(b, ir_new_block(b, 0, NULL)), done = ir_at_end(b, ir_new_block(b, 0, NULL));
+    IrBuilder busy = ir_in_new_block(b), done = ir_in_new_block(b);
     clone_ops(prefetch, &busy, &map);
     ValueList loaded = {0};
     VEC_EACH(stream, &prefetch->streams)
@@ -37,7 +37,7 @@ static MlirOperation load_pass(const Prefetch *prefetch, IrBuilder *b, MlirValue
 static MlirOperation load_first_pass(const Prefetch *prefetch, IrBuilder *b, MlirOperation loop) {
     ValueList arguments = {0}, zeros = {0};
     for (int i = 0; i < ir_argument_count(prefetch->body); i++)
-        VEC_PUSH(b->ir->arena, &arguments, ir_operand(loop, i ? 2 + i : 0));
+        VEC_PUSH(b->ir->arena, &arguments, ir_first_value(ir_argument(prefetch->body, i)));
     VEC_EACH(stream, &prefetch->streams)
         VEC_PUSH(b->ir->arena, &zeros, ir_zero(b, ir_type(ir_result(stream->load, 0))));
     return load_pass(prefetch, b, ir_cmpi(b, CMP_SLT, ir_operand(loop, 0), ir_operand(loop, 1)), &arguments,

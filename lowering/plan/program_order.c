@@ -72,7 +72,7 @@ static void interleave_last_rows(Planner *p, IrBuilder *b, MlirValue ids[GRID_AX
     MlirValue count = ir_binary(b, OP_MINUI, rows, ir_binary(b, OP_ADDI, wanted, ir_i32(b, 1))),
               first = ir_binary(b, OP_SUBI, rows, count);
 
-    IrBuilder last = ir_at_end(b, ir_new_block(b, 0, NULL)), other = ir_at_end(b, ir_new_block(b, 0, NULL));
+    IrBuilder last = ir_in_new_block(b), other = ir_in_new_block(b);
     MlirValue turn = ir_binary(&last, OP_ADDI, ids[0],
                                ir_binary(&last, OP_MULI, ir_binary(&last, OP_SUBI, row, first), width));
     MlirValue new_row = ir_binary(&last, OP_ADDI, first, ir_binary(&last, OP_REMUI, turn, count));

@@ -133,13 +133,13 @@ static Reads find_reads(Planner *p, const FreeValues *free_values, MlirBlock blo
         reads.are_narrow &= access_of(op).hoped * ir_pointee_bytes(access_pointer(op)) <= NARROW_BYTES;
     }
     reads.are_narrow &=
-        reads.bytes >> (p->threads.lanes + p->threads.warps) <= MOST_NARROW_LOADS * NARROW_BYTES;
+        reads.bytes >> thread_bit_count(p->threads) <= MOST_NARROW_LOADS * NARROW_BYTES;
     return reads;
 }
 
 static void prefetch_all(IrBuilder *b, MlirValue wanted, MlirOperation scope, const Table *changes,
                          const Reads *reads) {
-    IrBuilder hints = ir_at_end(b, ir_new_block(b, 0, NULL)), none = ir_at_end(b, ir_new_block(b, 0, NULL));
+    IrBuilder hints = ir_in_new_block(b), none = ir_in_new_block(b);
     VEC_EACH(load, &reads->loads)
         prefetch(&hints, scope, changes, *load);
     ir_emit_effect(&hints, OP_YIELD, 0, NULL);
@@ -157,7 +157,7 @@ static MlirValue has_few_programs(IrBuilder *b, int64_t bytes_each) {
 /* The assembler overlaps the passes of a short, plain loop by itself, and a hint would get in its way. */
 static bool is_unrolled(const Planner *p, MlirOperation loop, const Reads *reads) {
     return !ir_contains(loop, OP_REDUCE) && !ir_contains(loop, OP_SCAN) &&
-           reads->bytes >> (p->threads.lanes + p->threads.warps) <= MOST_UNROLLED_BYTES;
+           reads->bytes >> thread_bit_count(p->threads) <= MOST_UNROLLED_BYTES;
 }
 
 static void read_next_pass(Planner *p, const FreeValues *free_values, MlirOperation loop) {

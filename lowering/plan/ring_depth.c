@@ -1,7 +1,6 @@
 /* A program that has a multiprocessor to itself has all its shared memory too. More stages than were asked
  * for then cost nothing, and ride out more of memory's delays. */
 #include "lowering/plan/occupancy.h"
-#include "lowering/plan/streams.h"
 
 /* The first few stages gain more than a result's tile does from being whole. The rest take what is left. */
 enum { NEEDED_STAGES = 4, USEFUL_STAGES = 8 };

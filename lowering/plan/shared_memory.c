@@ -1,13 +1,13 @@
 /* Gives each tile, ring and scratch area its {offset} and {bytes}. Those that are never live together
  * overlap. */
 #include "lowering/layout/scratch.h"
-#include "lowering/plan/streams.h"
+#include "lowering/plan/rings.h"
 
 #include <limits.h>
 #include <sys/param.h>
 
 /* Reusing memory costs a barrier, so small areas are kept apart, up to a point. */
-enum { SMALL_BYTES = 1024, SMALL_BYTES_IN_ALL = 4096, SCRATCH_ALIGNMENT = 16, MBARRIER_BYTES = 8 };
+enum { SMALL_BYTES = 1024, SMALL_BYTES_IN_ALL = 4096, SCRATCH_ALIGNMENT = 16 };
 
 typedef struct Area {
     MlirOperation op;

@@ -1,9 +1,7 @@
 #include "lowering/plan/streams.h"
 
-#include "ir/names.h"
 #include "lowering/layout/access.h"
 
-#include <mlir-c/BuiltinTypes.h>
 #include <sys/param.h>
 
 int stream_stages(const Planner *p, MlirOperation loop) {
@@ -88,7 +86,7 @@ static bool describe_stream(Planner *p, MlirOperation load, Stream *stream) {
     /* Anything else is worth the trip through shared memory only if the copy is asynchronous. */
     if (axis < shape.rank - 2 || access.hoped * bytes < SMALLEST_ASYNC_BYTES)
         return false;
-    int64_t least_bytes = (int64_t)SMALLEST_ASYNC_BYTES << (p->threads.lanes + p->threads.warps);
+    int64_t least_bytes = (int64_t)SMALLEST_ASYNC_BYTES << thread_bit_count(p->threads);
     stream->is_small = (shape.rank < 2 && ir_contains(ir_parent(load), OP_MMA)) ||
                        shape_elements(&shape) * bytes < least_bytes;
     if (!stream->is_small && shape.extents[axis] * bytes < 2 * CHUNK_BYTES)
@@ -115,62 +113,4 @@ Streams streams_find(Planner *p, MlirOperation loop, bool small_too) {
         if (!ir_slice_has(&needed, stream->load.ptr))
             VEC_PUSH(p->ir->arena, &streams, *stream);
     return streams;
-}
-
-MlirValue ring_create(Planner *p, IrBuilder *b, int stages) {
-    MlirType type = mlirOpaqueTypeGet(p->ir->context, ir_string_ref("tt"), ir_string_ref("ring"));
-    MlirOperation ring = ir_emit_op(b, OP_RING_ALLOC, type, 0, NULL);
-    ir_set_int_attr(ring, "stages", stages);
-    p->deepest_ring = MAX(p->deepest_ring, stages);
-    return ir_result(ring, 0);
-}
-
-void ring_make_room(MlirValue ring, const Streams *streams) {
-    int stage_bytes = 0;
-    VEC_EACH(stream, streams)
-        stage_bytes += round_up(stream->tile->bytes, TILE_ALIGNMENT);
-    ir_set_int_attr(ir_definer(ring), "stage_bytes",
-                    MAX(stage_bytes, ir_int_attr(ir_definer(ring), "stage_bytes")));
-}
-
-int64_t ring_size(MlirOperation ring) {
-    return ir_int_attr(ring, "stages") * ir_int_attr(ring, "stage_bytes");
-}
-
-MlirOperation ring_stage(IrBuilder *b, Opcode opcode, MlirValue ring, const Streams *streams) {
-    MlirType *types = ARENA_NEW(b->ir->arena, MlirType, streams->count);
-    for (int i = 0; i < streams->count; i++)
-        types[i] = tile_type(streams->items[i].tile, ir_type(ir_result(streams->items[i].load, 0)));
-    IrBuilder unnamed = *b;
-    unnamed.location = ir_unnamed_location(b->location);
-    MlirOperation stage = ir_create(&unnamed, &(OpSpec){opcode, &ring, 1, types, streams->count, NULL, 0});
-    for (int i = 0; i < streams->count; i++) {
-        const char *name = ir_variable_of(ir_result(streams->items[i].load, 0));
-        if (name)
-            ir_name_value(b->ir, ir_result(stage, i), name);
-    }
-    return stage;
-}
-
-void streams_redirect(Ir *ir, const Streams *streams, MlirOperation wait) {
-    for (int i = 0; i < streams->count; i++) {
-        const Stream *stream = &streams->items[i];
-        MlirValue tile = ir_result(wait, i), value = ir_result(stream->load, 0);
-        if (stream->store.ptr) {
-            mlirValueReplaceAllUsesOfWith(ir_operand(stream->store, 0), tile);
-            mlirOperationDestroy(stream->store);
-        }
-        IrBuilder b = ir_before(ir, stream->load);
-        if (!ir_is_unused(value))
-            mlirValueReplaceAllUsesOfWith(value, ir_emit(&b, OP_TILE_LOAD, ir_type(value), 1, &tile));
-    }
-}
-
-MlirOperation tile_home(MlirValue tile) {
-    MlirOperation op = ir_definer(tile);
-    return ir_operand_count(op) ? tile_home(ir_operand(op, 0)) : op;
-}
-
-bool is_shared(const Ir *ir, MlirValue value) {
-    return tile_of(ir, value) || ir_definer_opcode(value) == OP_RING_ALLOC;
 }

@@ -26,21 +26,3 @@ Streams streams_find(Planner *p, MlirOperation loop, bool small_too);
 bool stream_slice(const Planner *p, MlirOperation loop, const Stream *stream, Slice *slice);
 /* Whether reads through `roots` may move across everything in `scope`. */
 bool reads_can_move(Ir *ir, MlirOperation scope, uint64_t roots);
-
-MlirValue ring_create(Planner *p, IrBuilder *b, int stages);
-/* Makes the ring's stages large enough for a tile of each stream. */
-void ring_make_room(MlirValue ring, const Streams *streams);
-int64_t ring_size(MlirOperation ring);
-/* A tt.ring_acquire or tt.ring_wait, with a tile for each stream. */
-MlirOperation ring_stage(IrBuilder *b, Opcode opcode, MlirValue ring, const Streams *streams);
-/* Makes the users of each stream read the tiles that `wait` gives. The loads are left dead. */
-void streams_redirect(Ir *ir, const Streams *streams, MlirOperation wait);
-/* Whether the value is a tile or a ring. */
-bool is_shared(const Ir *ir, MlirValue value);
-/* The tt.tile_alloc or tt.ring_alloc whose memory a tile or a ring lies in. */
-MlirOperation tile_home(MlirValue tile);
-
-/* Lets the loop's matrix products run on into the next pass, if only their successors need the results.
- * Returns the wait, at the end of the body, after which the previous pass's tiles are free; or null. The op
- * after the loop is then the last wait, and is reached only if the loop ran. */
-MlirOperation keep_in_flight(Planner *p, MlirOperation loop);

@@ -5,7 +5,8 @@
 #include "lowering/layout/access.h"
 #include "lowering/layout/matrix.h"
 #include "lowering/plan/occupancy.h"
-#include "lowering/plan/streams.h"
+#include "lowering/plan/in_flight.h"
+#include "lowering/plan/rings.h"
 
 #include <sys/param.h>
 
@@ -30,7 +31,7 @@ static bool is_plain_arithmetic(MlirValue value, int *visits) {
         return false;
     if (induction_step(value).ptr)
         return is_plain_arithmetic(induction_step(value), visits) &&
-               is_plain_arithmetic(ir_operand(op, 2 + ir_position(value)), visits);
+               is_plain_arithmetic(ir_first_value(value), visits);
     if (mlirValueIsABlockArgument(value))
         return ir_opcode(op) == OP_FUNC || (ir_opcode(op) == OP_FOR && !ir_position(value));
     for (int i = 0; i < ir_operand_count(op); i++)
@@ -44,7 +45,7 @@ static bool producer_can_follow(MlirOperation op) {
     for (; ir_opcode(op) != OP_FUNC; op = ir_parent(op)) {
         if (ir_opcode(op) != OP_FOR && ir_opcode(op) != OP_IF)
             return false;
-        for (int i = 0; i < (ir_opcode(op) == OP_FOR ? 3 : 1); i++)
+        for (int i = 0; i < (ir_opcode(op) == OP_FOR ? FOR_BOUNDS : 1); i++)
             if (!is_plain_arithmetic(ir_operand(op, i), &visits))
                 return false;
     }
@@ -230,8 +231,8 @@ static void hand_over_earlier_tiles(Planner *p, MlirOperation loop) {
 /* With products in flight, a pass releases the stage of the pass before, and the last goes after the loop. */
 static void delay_releases(Planner *p, MlirOperation loop, MlirOperation retired, const OpList *releases) {
     IrBuilder b = ir_after(p->ir, retired), after_loop = ir_after(p->ir, ir_next(loop));
-    IrBuilder later = ir_at_end(&b, ir_new_block(&b, 0, NULL)),
-              first = ir_at_end(&b, ir_new_block(&b, 0, NULL));
+    IrBuilder later = ir_in_new_block(&b),
+              first = ir_in_new_block(&b);
     VEC_EACH(release, releases) {
         ir_clone(&after_loop, *release, &(Table){.arena = p->ir->arena});
         ir_move(*release, &later);

@@ -4,7 +4,6 @@
 #include "lowering/analysis/tensor_map.h"
 #include "lowering/layout/access.h"
 #include "lowering/plan/occupancy.h"
-#include "lowering/plan/streams.h"
 
 #include <sys/param.h>
 

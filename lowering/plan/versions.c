@@ -27,13 +27,13 @@ static void finish_branch(IrBuilder *b, MlirOperation access) {
 static void build_edge(Versioner *v, IrBuilder *b, MlirOperation op) {
     ThreadBits threads = v->planner->threads;
     Shape shape = ir_shape(access_pointer(op));
-    int pass_bits = index_bit_count(&shape) - threads.lanes - threads.warps - EDGE_COPY_BITS;
+    int pass_bits = index_bit_count(&shape) - thread_bit_count(threads) - EDGE_COPY_BITS;
     bool rolled = ir_opcode(op) == OP_TILE_COPY && pass_bits > 0 &&
                   is_index_arithmetic(&v->free_values, access_pointer(op)) &&
                   (!access_mask(op).ptr || is_index_arithmetic(&v->free_values, access_mask(op)));
     IrBuilder inner = *b;
     if (rolled) {
-        inner = ir_at_end(b, ir_new_block(b, 0, NULL));
+        inner = ir_in_new_block(b);
         ir_set_int_attr(
             ir_create(b, &(OpSpec){.opcode = OP_WARP_LOOP, .blocks = &inner.block, .block_count = 1}),
             "passes", 1 << pass_bits);
@@ -112,8 +112,8 @@ static bool version(Versioner *v, MlirOperation op) {
     Interior plan = find_interior(v, &b, op);
     if (!plan.test.ptr)
         return false;
-    IrBuilder interior = ir_at_end(&b, ir_new_block(&b, 0, NULL)),
-              edge = ir_at_end(&b, ir_new_block(&b, 0, NULL));
+    IrBuilder interior = ir_in_new_block(&b),
+              edge = ir_in_new_block(&b);
     build_interior(&interior, op, &plan);
     build_edge(v, &edge, op);
     MlirOperation branch = ir_if(&b, plan.test, interior.block, edge.block);

@@ -4,7 +4,6 @@
 #include "ir/simplify.h"
 #include "lowering/layout/matrix.h"
 #include "lowering/plan/occupancy.h"
-#include "lowering/plan/streams.h"
 
 /* The producer's group gives up the registers that it does not need. */
 enum {
@@ -56,7 +55,7 @@ void plan_warp_roles(Planner *p) {
     int warps = p->options->num_warps;
     int each = starting_registers(p);
     MlirOperation end = ir_terminator(ir->kernel, 0);
-    IrBuilder b = ir_before(ir, end), inside = ir_at_end(&b, ir_new_block(&b, 0, NULL));
+    IrBuilder b = ir_before(ir, end), inside = ir_in_new_block(&b);
     IR_EACH_OP(op, ir_body(ir->kernel, 0))
         if (op.ptr != end.ptr && ir_opcode(op) != OP_RING_ALLOC)
             ir_move(op, &inside);
