@@ -5,8 +5,9 @@
 typedef struct Marker {
     Ir *ir;
     Arena *scratch;
-    Table live; /* values and ops */
-    ValueList pending;
+    Table live; /* ops, and the values that control flow passes on */
+    ValueList values;
+    OpList ops; /* these two are marked, and what they need is not yet */
 } Marker;
 
 static bool is_live(const Marker *m, const void *value_or_op) {
@@ -18,14 +19,20 @@ static const void *op_key(MlirOperation op) {
     return (const char *)op.ptr + 1;
 }
 
-static void mark_value(Marker *m, MlirValue value) {
-    if (!table_set(&m->live, value.ptr, value.ptr))
-        VEC_PUSH(m->scratch, &m->pending, value);
+static void mark_op(Marker *m, MlirOperation op) {
+    if (op.ptr && !table_set(&m->live, op_key(op), op.ptr))
+        VEC_PUSH(m->scratch, &m->ops, op);
 }
 
-static void mark_op(Marker *m, MlirOperation op) {
-    if (!op.ptr || table_set(&m->live, op_key(op), op.ptr))
-        return;
+static void mark_value(Marker *m, MlirValue value) {
+    MlirOperation op = ir_definer(value);
+    if (op.ptr && !ir_region_count(op))
+        mark_op(m, op);
+    else if (!table_set(&m->live, value.ptr, value.ptr))
+        VEC_PUSH(m->scratch, &m->values, value);
+}
+
+static void follow_op(Marker *m, MlirOperation op) {
     MlirValue targets[2];
     for (int i = 0; i < ir_operand_count(op); i++)
         if (!ir_flow_targets((Use){op, i}, targets))
@@ -110,8 +117,12 @@ void ir_remove_effects(Ir *ir, bool (*matters)(MlirOperation op)) {
         if (acts && (!matters || matters(*op)))
             mark_op(&m, *op);
     }
-    while (m.pending.count)
-        follow_value(&m, m.pending.items[--m.pending.count]);
+    while (m.ops.count || m.values.count) {
+        if (m.ops.count)
+            follow_op(&m, m.ops.items[--m.ops.count]);
+        else
+            follow_value(&m, m.values.items[--m.values.count]);
+    }
     sweep_block(&m, ir_body(ir->kernel, 0));
     arena_deinitialize(&scratch);
 }

@@ -90,15 +90,26 @@ bool ir_defined_inside(MlirValue value, MlirOperation op) {
     return ir_definer(value).ptr != op.ptr && ir_is_inside(ir_owner(value), op);
 }
 
-bool ir_dominates(MlirOperation earlier, MlirOperation op) {
-    MlirBlock block = mlirOperationGetBlock(earlier);
+MlirOperation ir_ancestor_in(MlirOperation op, MlirBlock block) {
     while (op.ptr && mlirOperationGetBlock(op).ptr != block.ptr)
         op = ir_parent(op);
-    return op.ptr;
+    return op;
+}
+
+bool ir_dominates(MlirOperation earlier, MlirOperation op) {
+    return ir_ancestor_in(op, mlirOperationGetBlock(earlier)).ptr;
 }
 
 bool ir_is_loop(MlirOperation op) {
     return ir_opcode(op) == OP_FOR || ir_opcode(op) == OP_WHILE;
+}
+
+bool ir_is_innermost(MlirOperation loop) {
+    for (int region = 0; region < ir_region_count(loop); region++)
+        IR_EACH_OP(op, ir_body(loop, region))
+            if (ir_is_loop(op) || !ir_is_innermost(op))
+                return false;
+    return true;
 }
 
 MlirOperation ir_enclosing_loop(MlirOperation op) {
@@ -257,7 +268,7 @@ void ir_move(MlirOperation op, const IrBuilder *to) {
 }
 
 Slice ir_slice(Ir *ir, MlirBlock block) {
-    return (Slice){ir, block, {.arena = ir->arena}};
+    return (Slice){ir, block, .members.arena = ir->arena};
 }
 
 bool ir_slice_has(const Slice *slice, const void *op_or_argument) {
@@ -283,6 +294,8 @@ static void grow_slice(Slice *slice, ValueList *pending) {
         table_set(&slice->members, member, member);
         if (op.ptr)
             push_operands(slice->ir, op, pending);
+        else if (slice->spans_passes && ir_position(value))
+            VEC_PUSH(slice->ir->arena, pending, ir_next_value(value));
     }
 }
 

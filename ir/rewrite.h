@@ -26,9 +26,13 @@ int ir_position(MlirValue value);
 bool ir_is_inside(MlirOperation op, MlirOperation outer);
 /* Whether `value` is defined in one of the regions of `op`. */
 bool ir_defined_inside(MlirValue value, MlirOperation op);
+/* The op directly in `block` that `op` is inside, or NO_OP. */
+MlirOperation ir_ancestor_in(MlirOperation op, MlirBlock block);
 /* Given that `earlier` comes first in program order. */
 bool ir_dominates(MlirOperation earlier, MlirOperation op);
 bool ir_is_loop(MlirOperation op);
+/* Whether there is no loop inside it. */
+bool ir_is_innermost(MlirOperation loop);
 /* The innermost loop around `op`, or NO_OP. */
 MlirOperation ir_enclosing_loop(MlirOperation op);
 int ir_loop_depth(MlirOperation op);
@@ -74,7 +78,8 @@ void ir_move(MlirOperation op, const IrBuilder *to);
 typedef struct Slice {
     Ir *ir;
     MlirBlock block;
-    Table members; /* ops, and the arguments of the block that were reached */
+    Table members;     /* ops, and the arguments of the block that were reached */
+    bool spans_passes; /* the block is an scf.for's, and what it carries is followed into the pass before */
 } Slice;
 
 Slice ir_slice(Ir *ir, MlirBlock block);

@@ -137,14 +137,6 @@ static int hoist_from(MlirBlock block, MlirOperation loop, bool blocks_too) {
     return moved;
 }
 
-static bool is_innermost(MlirOperation loop) {
-    for (int region = 0; region < ir_region_count(loop); region++)
-        IR_EACH_OP(op, ir_body(loop, region))
-            if (ir_contains(op, OP_FOR) || ir_contains(op, OP_WHILE))
-                return false;
-    return true;
-}
-
 bool ir_hoist_invariants(Ir *ir) {
     int moved = 0;
     OpList ops = ir_collect(ir, ir->kernel, OP_NONE);
@@ -152,7 +144,7 @@ bool ir_hoist_invariants(Ir *ir) {
         MlirOperation loop = ops.items[i];
         /* A block that left an outer loop would hold its registers throughout the inner ones. */
         for (int region = 0; ir_is_loop(loop) && region < ir_region_count(loop); region++)
-            moved += hoist_from(ir_body(loop, region), loop, is_innermost(loop));
+            moved += hoist_from(ir_body(loop, region), loop, ir_is_innermost(loop));
     }
     return moved;
 }

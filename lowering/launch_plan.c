@@ -1,6 +1,6 @@
 /* Evaluates a launch plan on the host, in interval arithmetic. This runs at every launch. */
-#include "ir/integers.h"
 #include "lowering/launch_plan.h"
+#include "ir/integers.h"
 
 #include <sys/param.h>
 

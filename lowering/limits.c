@@ -8,7 +8,11 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-enum { MAX_OPERATIONS = 50000, MAX_THREAD_ELEMENTS = 4096, MAX_THREAD_INSTRUCTIONS = 250000 };
+enum { MAX_THREAD_ELEMENTS = 4096, MAX_THREAD_INSTRUCTIONS = 250000 };
+/* Planning makes many ops of a product or an access, and analyses what a loop carries in several rounds. */
+enum { HEAVY_LENGTH = 10 };
+/* Several passes visit an op once for each op that it is inside, and a layout lists a thread's elements. */
+enum { LEVELS_PER_LENGTH = 16, ELEMENTS_PER_LENGTH = 32768, AXES_PER_LENGTH = 8 };
 /* Rough numbers of instructions. An exchange is the shuffles and shared memory of a reduction or a scan. */
 enum { DEAR_ELEMENT = 8, EXCHANGE = 64, DEPTH_PER_MATRIX_STEP = 64 };
 
@@ -29,13 +33,33 @@ static Survey survey(Ir *ir, int64_t (*size_of)(const Ir *, MlirOperation)) {
     return found;
 }
 
-bool limits_check_length(Ir *ir) {
-    int count = ir_collect(ir, ir->kernel, OP_NONE).count;
-    return count <= MAX_OPERATIONS ||
+static int64_t length_of(MlirOperation op, int depth) {
+    bool is_heavy = ir_opcode(op) == OP_DOT || (is_access(op) && ir_is_block(access_pointer(op)));
+    int64_t length =
+        (is_heavy ? HEAVY_LENGTH : 1) + (ir_is_loop(op) ? HEAVY_LENGTH * ir_result_count(op) : 0);
+    for (int i = 0; i < ir_result_count(op); i++) {
+        Shape shape = ir_shape(ir_result(op, i));
+        length += index_all_bits(&shape) / ELEMENTS_PER_LENGTH + shape.rank / AXES_PER_LENGTH;
+    }
+    length *= 1 + depth / LEVELS_PER_LENGTH;
+    for (int region = 0; region < ir_region_count(op); region++)
+        IR_EACH_OP(inner, ir_body(op, region))
+            length += length_of(inner, depth + 1);
+    return length;
+}
+
+int64_t limits_length(const Ir *ir) {
+    return length_of(ir->kernel, 0);
+}
+
+bool limits_check_length(const Ir *ir) {
+    int64_t length = limits_length(ir);
+    return length <= MAX_LENGTH ||
            ir_error(ir, ir->kernel,
-                    "the kernel has %d operations once it is simplified, and the limit is %d; use `range` in "
-                    "place of `tl.static_range`, or split the kernel",
-                    count, MAX_OPERATIONS);
+                    "the kernel has %" PRId64
+                    " operations once it is simplified and weighted, and the limit is %d; "
+                    "use `range` in place of `tl.static_range`, or split the kernel",
+                    length, MAX_LENGTH);
 }
 
 static int held_elements(const Ir *ir, MlirValue value) {
@@ -57,9 +81,10 @@ static bool combines(MlirOperation op) {
 }
 
 static int64_t instructions_per_element(MlirOperation op) {
+    if (ir_opcode(op) == OP_PRINT)
+        return (int64_t)DEAR_ELEMENT * MAX(1, ir_operand_count(op));
     if (ir_opcode(op) != OP_MMA)
-        return is_access(op) || ir_has_trait(op, TRAIT_COSTLY) || ir_opcode(op) == OP_PRINT ? DEAR_ELEMENT
-                                                                                            : 1;
+        return is_access(op) || ir_has_trait(op, TRAIT_COSTLY) ? DEAR_ELEMENT : 1;
     Shape a = ir_shape(ir_operand(op, MATRIX_A));
     int depth = a.extents[a.rank - 1];
     return ir_string_attr_is(op, "instruction", "fma") ? depth : 1 + depth / DEPTH_PER_MATRIX_STEP;

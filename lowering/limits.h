@@ -5,8 +5,11 @@
 #include "ir/ir.h"
 #include "lowering/target.h"
 
-/* Of block IR, so that planning is never long. */
-bool limits_check_length(Ir *ir);
+enum { MAX_LENGTH = 20000 };
+
+/* Of block IR: its operations, weighted so that the time of planning follows the count. */
+int64_t limits_length(const Ir *ir);
+bool limits_check_length(const Ir *ir);
 /* Of block IR too. It spares the planning of a kernel whose code would be far too long. */
 bool limits_check_least_code(Ir *ir, int threads);
 /* These are of layout IR. Blocks are unrolled into registers, so the first bounds the time in LLVM. */

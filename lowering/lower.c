@@ -8,7 +8,7 @@
 
 enum { MAX_STAGES = 32 };
 /* Over all the attempts to fit a kernel in shared memory. The first and the last are always made. */
-enum { MAX_PLANNED_OPS = 50000 };
+enum { MAX_PLANNED_LENGTH = 2 * MAX_LENGTH };
 /* The analyses recurse only so deep, but with large frames. */
 enum { PLANNING_STACK_BYTES = 768 << 10 };
 
@@ -90,7 +90,7 @@ static bool plan_to_fit(void *planner) {
     Ir *ir = p->ir;
     const Target *target = p->target;
     MlirOperation original = mlirOperationClone(ir->kernel);
-    int retries = MAX_PLANNED_OPS / ir_collect(ir, original, OP_NONE).count - 2;
+    int64_t retries = MAX_PLANNED_LENGTH / limits_length(ir) - 2;
     bool planned = run_passes(p);
     int asked = p->deepest_ring;
     while (planned && p->plan->shared_bytes > target->max_shared_bytes && p->deepest_ring > 1) {

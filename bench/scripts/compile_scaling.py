@@ -9,6 +9,7 @@
 import argparse
 import fnmatch
 import os
+import random
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -51,17 +52,46 @@ def nested(opening: str) -> Callable[[int], str]:
     return lambda size: "".join(indent(level.format(depth), "    " * depth) for depth in range(size))
 
 
+def deeply(write: Callable[[int], str], levels: int = 95) -> Callable[[int], str]:
+    """Inside nearly as many loops as Python allows."""
+    loops = "".join(f"{' ' * depth}for k{depth} in range(n):\n" for depth in range(levels))
+    return lambda size: loops + indent(write(size), " " * levels)
+
+
 def carried(size: int) -> str:
-    """Each pass of the loop hands every pointer on to the next variable."""
-    start = "".join(f"a{j} = p + i + {j} * 1024\n" for j in range(size))
-    steps = "".join(f"a{j} = a{j - 1}\n" for j in range(size - 1, 0, -1))
-    return f"{start}for k in range(n):\n" + indent(f"x += tl.load(a{size - 1})\n{steps}a0 += n", "    ")
+    """Each pass of the loop hands every pointer on to the next variable, and so does each round of analysis."""
+    start = "".join(f"a{j} = p + {j} * 1024\n" for j in range(size))
+    steps = "".join(f"a{j} = a{j - 1} + n\n" for j in range(size - 1, 0, -1))
+    return f"{start}for k in range(n):\n" + indent(f"x += tl.load(a{size - 1} + i)\n{steps}a0 += 1", "    ")
 
 
 def staged_loads(size: int) -> str:
     """In a loop that is pipelined, since it has a product."""
     loads = unrolled("c += tl.load(p + rows + (j + k) * n)")(size)
     return products(f"for k in range(n):\n    {PRODUCT}\n{indent(loads, '    ')}")(1)
+
+
+def staged_blocks(size: int) -> str:
+    """Each address is a step from the one before, so each load depends on most of the loop."""
+    loads = unrolled("at += n\nx += tl.load(at, i < n, 0)", "at = p + i + k")(size)
+    return "for k in tl.range(n, num_stages=2):\n" + indent(loads, "    ")
+
+
+def stored_products(size: int) -> str:
+    """After a loop that the copy engine serves, so that it is offered each store too."""
+    stores = unrolled("tl.store(q + tile + j * 64, c + j)")(size)
+    return products(f"for k in range(n):\n    {PRODUCT}")(1) + "\n" + stores
+
+
+def cubes(axes: int) -> Callable[[int], str]:
+    """Each step turns a cube with two elements along each axis another way, and so needs a new layout."""
+    cube = f"y = tl.load(p + tl.arange(0, {1 << axes})).reshape({(2,) * axes})\n"
+    orders = random.Random(0)
+    return lambda size: (
+        cube
+        + "".join(f"y = (y * y).permute({orders.sample(range(axes), axes)})\n" for _ in range(size))
+        + "x += tl.sum(y)"
+    )
 
 
 def row(formula: str, work: str = "") -> Callable[[int], str]:
@@ -93,10 +123,19 @@ KERNELS = {
     "length/transposes": (8, unrolled("y += y.T", "y = tl.load(p + tile)", "tl.store(q + tile, y)")),
     "length/products": (4, products(f"k = j\n{PRODUCT}")),
     "length/product-loops": (2, products(f"for k in range(j, n):\n    {PRODUCT}")),
+    "length/stored-products": (2, stored_products),
     "length/staged-loads": (8, staged_loads),
+    "length/staged-blocks": (8, staged_blocks),
+    "length/pairs": (16, unrolled("tl.store(q + j, tl.sum(tl.load(p + j * 2 + tl.arange(0, 2))))")),
     "length/branches": (16, unrolled("if n > j:\n    x += tl.load(p + i + j * 1024)")),
     "length/loops": (8, unrolled("for k in range(j, n):\n    x += tl.load(p + i + k * 1024)")),
     "length/carried": (8, carried),
+    "length/deep-arithmetic": (100, deeply(unrolled("x = x * x + n"))),
+    "length/deep-invariants": (100, deeply(unrolled("s = s * s + n", "s = n", "x += s"))),
+    "length/deep-updates": (16, deeply(unrolled("tl.store(q + i + j * n, tl.load(q + i + j) + tl.sum(x))"))),
+    "length/cubes": (8, cubes(7)),
+    "length/shapes": (8, unrolled("x += tl.sum(tl.arange(0, 32768 - j) * n)")),
+    "length/dead-code": (100, unrolled("x = x * x + j\nunused = ((x * x + j) * x + j) * x + j")),
     "length/prints": (4, unrolled("tl.device_print(f'x{j}', x)")),
     "depth/branches": (4, nested("if n > {0}:")),
     "depth/loops": (4, nested("for k{0} in range(n):")),
@@ -135,16 +174,22 @@ def measure(options: argparse.Namespace, body: str, stage: str) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, failure * bool(process.returncode))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def parse_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Adds the options that `measure` reads, and keeps the cache and the assembler out of its times."""
+    parser.formatter_class = argparse.RawTextHelpFormatter
     parser.add_argument("--tcc", default=str(COMMAND), metavar="PATH")
     parser.add_argument("--target", default="sm_90")
-    parser.add_argument("--stages", nargs="+", default=["ptx"], help="of --emit, or `explain`")
-    parser.add_argument("--times", type=int, default=10, help="a tile's is rounded down to a power of two")
     parser.add_argument("--only", default="*", metavar="GLOB")
     parser.add_argument("--seconds", type=int, default=20, help="of CPU time, after which a run is killed")
-    options = parser.parse_args()
     os.environ["TCC_KERNEL_CACHE_DIR"] = os.environ["TCC_KERNEL_PTXAS"] = ""
+    return parser.parse_args()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--stages", nargs="+", default=["ptx"], help="of --emit, or `explain`")
+    parser.add_argument("--times", type=int, default=10, help="a tile's is rounded down to a power of two")
+    options = parse_options(parser)
     print(f"{'kernel':24} {'stage':8} {'size':>7} {'ms':>6} {'larger':>7} {'ms':>6} {'MB':>5} {'growth':>6}")
     for name in fnmatch.filter(KERNELS, options.only):
         size, write = KERNELS[name]

@@ -3,8 +3,8 @@
 
     bench/scripts/refusal_time.py --target gfx942
 
-Each kernel ends in a pipelined product that cannot fit in shared memory. That is the last limit to be met, after
-every attempt at planning, so the slowest size is the largest that no earlier limit stops.
+Each kernel ends in a pipelined product that cannot fit in shared memory. That is the last limit to be met,
+after every attempt at planning, so the slowest size is the largest that no earlier limit stops.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 /* libdevice's functions by way of AMD's library, ocml, and the settings that AMD's libraries ask for. */
-#include "lowering/amd/amd.h"
 #include "ir/integers.h"
+#include "lowering/amd/amd.h"
 
 #include <string.h>
 

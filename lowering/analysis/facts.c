@@ -8,6 +8,9 @@
 
 enum { ALL_ZEROS = 64, HOPED_ZEROS = 4, OTHER_ROOT = 63, GRID_X_BITS = 31, GRID_YZ_BITS = 16 };
 
+/* Rounds over the kernel. A chain of values that a loop hands on could need one for each link. */
+enum { PATIENT_ROUNDS = 6, MOST_ROUNDS = 10 };
+
 static const Facts nothing = {.magnitude = ANY_MAGNITUDE, .roots = 1ULL << OTHER_ROOT};
 
 const Facts *facts_of(const FactTable *table, MlirValue value) {
@@ -388,8 +391,10 @@ static uint64_t roots_of_integer(const FactTable *table, MlirOperation op) {
 
 static void transfer(void *context, MlirOperation op) {
     FactTable *table = context;
-    if (ir_opcode(op) == OP_FUNC)
+    if (ir_opcode(op) == OP_FUNC) {
+        table->rounds++;
         describe_params(table);
+    }
     if (ir_opcode(op) == OP_FOR)
         describe_induction(table, op);
     if (ir_has_trait(op, TRAIT_NESTED) || !ir_result_count(op))
@@ -419,6 +424,11 @@ static bool join(void *context, MlirValue to, MlirValue from) {
     /* A sum that grows at every pass would take as many passes as it has bits. */
     if (facts.magnitude > old->magnitude && mlirValueIsABlockArgument(to))
         facts.magnitude = ANY_MAGNITUDE;
+    /* So would a number that is halved. */
+    if (facts.zeros < old->zeros && table->rounds > PATIENT_ROUNDS)
+        facts.zeros = 0;
+    if (table->rounds > MOST_ROUNDS && ir_is_loop(ir_owner(to)))
+        facts = (Facts){.magnitude = ANY_MAGNITUDE, .roots = UINT64_MAX};
     bool changed = facts.known != old->known || facts.zeros != old->zeros ||
                    facts.magnitude != old->magnitude || facts.roots != old->roots;
     record(table, to, facts);
@@ -426,7 +436,7 @@ static bool join(void *context, MlirValue to, MlirValue from) {
 }
 
 static FactTable infer(Ir *ir, const FactTable *hopes) {
-    FactTable table = {ir, hopes, {.arena = ir->arena}};
+    FactTable table = {ir, hopes, .facts.arena = ir->arena};
     ir_solve(ir, &(Dataflow){&table, transfer, join});
     return table;
 }

@@ -23,6 +23,7 @@ typedef struct FactTable {
     Ir *ir;
     const struct FactTable *hopes; /* NULL if these are the hopes */
     Table facts;
+    int rounds; /* over the kernel, so far */
 } FactTable;
 
 /* What probably holds: unmeasured arguments are aligned, nothing wraps, dividends are not negative, and `i %

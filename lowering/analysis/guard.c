@@ -88,8 +88,7 @@ static int range_of_argument(Guard *guard, MlirValue value, int bits) {
     if (!step.ptr)
         return NO_NODE;
     int gain = guard_combine(guard, PLAN_MULTIPLY, guard_pass_number(guard, loop), guard_range(guard, step));
-    return add_node(guard, PLAN_ADD, bits,
-                    guard_range(guard, ir_first_value(value)), gain, 0);
+    return add_node(guard, PLAN_ADD, bits, guard_range(guard, ir_first_value(value)), gain, 0);
 }
 
 static int natural_range(Guard *guard, MlirValue value) {

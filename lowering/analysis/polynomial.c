@@ -196,8 +196,7 @@ static Polynomial read_argument(Reader *r, MlirValue value) {
     MlirValue step = is_induction_variable(value) ? ir_operand(loop, 2) : induction_step(value);
     if (!step.ptr)
         return factor(value);
-    Polynomial start =
-        read_value(r, ir_first_value(value), NULL);
+    Polynomial start = read_value(r, ir_first_value(value), NULL);
     Polynomial passes = factor(ir_argument(ir_body(loop, 0), 0)), each = read_unwrapped(r, step, NULL);
     Polynomial gain = polynomial_multiply(&passes, &each);
     return polynomial_add(&start, ir_scalar(value) == SCALAR_POINTER ? ir_pointee_bytes(value) : 1, &gain);

@@ -87,8 +87,7 @@ static bool overhang_is_unused(Overhang *o, MlirValue value, int axis) {
     if (++o->count > MAX_FOLLOWED)
         return false;
     IR_EACH_USE(use, value)
-        if (!user_ignores_overhang(
-                o, ir_use(use), axis))
+        if (!user_ignores_overhang(o, ir_use(use), axis))
             return false;
     return true;
 }

@@ -5,7 +5,6 @@
 #include "lowering/emit/threads.h"
 #include "lowering/layout/access.h"
 
-
 static void declare_function(Emitter *e) {
     Code *code = &e->code;
     MlirBlock body = ir_body(e->ir->kernel, 0);

@@ -4,7 +4,6 @@
  * arrived and its bytes have landed; `empty` flips when every consumer warp of the cluster has arrived. */
 #include "lowering/emit/shared.h"
 
-
 /* A cursor is a stage, and the parity of the laps that it has made. */
 typedef enum Cursor { CURSOR_PRODUCER, CURSOR_CONSUMER, CURSOR_RELEASER, CURSOR_COUNT } Cursor;
 typedef enum CursorPart { STAGE, PARITY, PART_COUNT } CursorPart;
@@ -91,8 +90,7 @@ static void await_empty(const Emitter *e, MlirOperation op) {
 void emit_ring_acquire(Emitter *e, MlirOperation op) {
     if (uses_engine(op)) {
         await_empty(e, op);
-        e->hooks->arrive(&e->code, emit_filling_barrier(e, op), NULL,
-                         (int)ir_int_attr(op, "expected_bytes"));
+        e->hooks->arrive(&e->code, emit_filling_barrier(e, op), NULL, (int)ir_int_attr(op, "expected_bytes"));
     }
     define_tiles(e, op, CURSOR_PRODUCER);
 }

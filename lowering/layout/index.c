@@ -21,8 +21,11 @@ Bits index_axis_bits(const Shape *shape, int axis) {
 
 int index_axis_of(const Shape *shape, Bits bit) {
     int axis = shape->rank - 1;
-    while (axis > 0 && !(index_axis_bits(shape, axis) & bit))
-        axis--;
+    for (int end = 0; axis > 0; axis--) {
+        end += log2_ceil(shape->extents[axis]);
+        if (bit & ((1U << end) - 1))
+            break;
+    }
     return axis;
 }
 

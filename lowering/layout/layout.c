@@ -29,9 +29,11 @@ static void number_registers(Ir *ir, Layout *layout) {
     int padded = 1 << bits_count(layout->registers);
     layout->indices = ARENA_NEW(ir->arena, Bits, padded);
     layout->numbers = ARENA_NEW(ir->arena, int, padded);
-    for (int packed = 0; packed < padded; packed++) {
-        Bits index = bits_deposit(packed, layout->registers);
-        bool valid = index_is_valid(&layout->shape, index);
+    bool has_padding = !index_is_valid(&layout->shape, layout->registers);
+    /* The subtraction counts up in the bits of the registers alone. */
+    Bits index = 0;
+    for (int packed = 0; packed < padded; packed++, index = (index - layout->registers) & layout->registers) {
+        bool valid = !has_padding || index_is_valid(&layout->shape, index);
         layout->numbers[packed] = valid ? layout->count : -1;
         if (valid)
             layout->indices[layout->count++] = index;

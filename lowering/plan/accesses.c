@@ -86,10 +86,12 @@ static Access describe(Planner *p, Analyses *analyses, MlirOperation op) {
     access.mask_hoped = hoped_mask_run == access.hoped;
     access.vector = MIN(access.vector, access.hoped);
     access.mask_run = constant_run(&analyses->proven, mask, access.first, access.vector);
-    access.mask_falls = access.mask_run < access.vector && only_falls(&analyses->proven, mask, access.first, access.vector);
+    access.mask_falls =
+        access.mask_run < access.vector && only_falls(&analyses->proven, mask, access.first, access.vector);
     /* Atomics are seldom vectors, but neighbours can still share a predicate. */
     if (atomic && mask.ptr)
-        access.same_mask = access.first * (constant_run(&analyses->proven, mask, access.first, CHUNK_BYTES / bytes) - 1);
+        access.same_mask =
+            access.first * (constant_run(&analyses->proven, mask, access.first, CHUNK_BYTES / bytes) - 1);
     return access;
 }
 

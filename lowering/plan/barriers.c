@@ -46,7 +46,8 @@ static bool include(Pending *pending, Touch touch) {
 }
 
 static void record(const Ir *ir, MlirOperation op, Pending *pending, Touch touch) {
-    touch.scope = ir_loop_depth(op) ? ir_enclosing_loop(op) : ir->kernel;
+    MlirOperation loop = ir_enclosing_loop(op);
+    touch.scope = loop.ptr ? loop : ir->kernel;
     include(pending, touch);
 }
 

@@ -167,8 +167,7 @@ typedef struct Product {
 } Product;
 
 static int instruction_columns(const Planner *p, const Product *product) {
-    int budget = REGISTER_FILE >> thread_bit_count(p->threads),
-        widest = product->instruction->widest_n;
+    int budget = REGISTER_FILE >> thread_bit_count(p->threads), widest = product->instruction->widest_n;
     if (p->options->max_registers)
         budget = MIN(budget, p->options->max_registers);
     while (widest > 2 * product->instruction->n && widest / 2 + SPARE_REGISTERS > budget)

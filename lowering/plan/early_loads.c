@@ -4,6 +4,8 @@
 #include "lowering/plan/streams.h"
 
 enum { MOST_ELEMENTS = 512 };
+/* Of one loop. Each costs a walk over the body. */
+enum { MAX_EXAMINED_LOADS = 32 };
 
 /* Returns false if the load needs more than arithmetic on what the pass starts with. */
 static bool find_inputs(Ir *ir, MlirOperation load, OpList *out_ops) {
@@ -27,10 +29,11 @@ static void start_loads_early(Ir *ir, MlirOperation loop) {
         if (multiplied && ir_opcode(op) == OP_LOAD && late.count < MAX_EXAMINED_LOADS)
             VEC_PUSH(ir->arena, &late, op);
     }
+    uint64_t pinned = late.count ? pinned_roots(loop) : 0;
     VEC_EACH(load, &late) {
         Shape shape = ir_shape(ir_result(*load, 0));
         OpList ops = {0};
-        if (shape_elements(&shape) > MOST_ELEMENTS || !reads_can_move(ir, loop, access_of(*load).roots) ||
+        if (shape_elements(&shape) > MOST_ELEMENTS || (access_of(*load).roots & pinned) ||
             !find_inputs(ir, *load, &ops))
             continue;
         for (int i = ops.count - 1; i >= 0; i--) {

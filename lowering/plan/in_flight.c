@@ -28,8 +28,7 @@ static bool can_stay_in_flight(Planner *p, MlirOperation loop, MlirOperation mma
  * by one. */
 static void enter_only_if_it_runs(Ir *ir, MlirOperation loop, MlirOperation wait) {
     IrBuilder b = ir_before(ir, loop);
-    IrBuilder runs = ir_in_new_block(&b),
-              skips = ir_in_new_block(&b);
+    IrBuilder runs = ir_in_new_block(&b), skips = ir_in_new_block(&b);
     ValueList results = {0};
     for (int i = 0; i < ir_result_count(loop); i++) {
         MlirValue result = ir_result(loop, i);

@@ -15,11 +15,12 @@ enum { MANY_COPIES = 8 };
 typedef struct Flood {
     LayoutChoice *choice;
     Planner *planner;
-    Table visited;    /* (free value, layout) */
-    ValueList queue;  /* blocks whose users have yet to hear of their layouts */
-    OpList settled;   /* ops whose operands have yet to */
-    int copy_bits;    /* the most thread bits that may hold copies, before a join adds one */
-    bool parts_lanes; /* the layout puts neighbouring lanes far apart in row-major order */
+    Table visited;     /* (free value, layout) */
+    ValueList queue;   /* blocks whose users have yet to hear of their layouts */
+    OpList settled;    /* ops whose operands have yet to */
+    Table no_networks; /* the shapes that have too few exchanges for one */
+    int copy_bits;     /* the most thread bits that may hold copies, before a join adds one */
+    bool parts_lanes;  /* the layout puts neighbouring lanes far apart in row-major order */
 } Flood;
 
 bool needs_layout(const Ir *ir, MlirValue value) {
@@ -286,6 +287,9 @@ static Bits take_least_used(const int *uses, Bits *spare, int count) {
 static void settle_network(Flood *f, const OpList *ops, MlirOperation first) {
     Shape shape = ir_shape(ir_operand(first, 0));
     ThreadBits threads = f->planner->threads;
+    if (table_find(&f->no_networks, &shape, sizeof shape) ||
+        index_bit_count(&shape) < thread_bit_count(threads))
+        return;
     int uses[MAX_BITS] = {0}, stages = 0;
     VEC_EACH(op, ops) {
         Bits bit = exchanged_bit(*op);
@@ -295,8 +299,10 @@ static void settle_network(Flood *f, const OpList *ops, MlirOperation first) {
             stages++;
         }
     }
-    if (stages < NETWORK_STAGES || index_bit_count(&shape) < thread_bit_count(threads))
+    if (stages < NETWORK_STAGES) {
+        table_insert(&f->no_networks, &shape, sizeof shape, f);
         return;
+    }
     Bits spare = index_all_bits(&shape), warps = take_least_used(uses, &spare, threads.warps);
     Bits lanes = take_least_used(uses, &spare, threads.lanes);
     Linear map = {0};
@@ -367,7 +373,7 @@ static void add_seeds(Flood *f, Seeds *seeds, MlirOperation op) {
 LayoutChoice choose_layouts(Planner *p) {
     Ir *ir = p->ir;
     LayoutChoice choice = {p, free_values(ir), {.arena = ir->arena}, {.arena = ir->arena}};
-    Flood f = {.choice = &choice, .planner = p, .visited.arena = ir->arena};
+    Flood f = {.choice = &choice, .planner = p, .visited.arena = ir->arena, .no_networks.arena = ir->arena};
     Seeds seeds = {0};
     OpList ops = ir_collect(ir, ir->kernel, OP_NONE);
     VEC_EACH(op, &ops) {

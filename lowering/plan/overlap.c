@@ -32,8 +32,7 @@ typedef struct Overlap {
 
 static int64_t registers_of(const Planner *p, MlirValue value) {
     Shape shape = ir_shape(value);
-    return shape_elements(&shape) * scalar_bytes(ir_scalar(value)) / 4 >>
-           thread_bit_count(p->threads);
+    return shape_elements(&shape) * scalar_bytes(ir_scalar(value)) / 4 >> thread_bit_count(p->threads);
 }
 
 static bool is_short(Planner *p, MlirOperation loop) {
@@ -174,8 +173,7 @@ static void rotate(const Overlap *o) {
     MlirValue lower = ir_operand(o->loop, 0), upper = ir_operand(o->loop, 1), step = ir_operand(o->loop, 2);
     int count = ir_result_count(o->loop);
     IrBuilder b = ir_before(ir, o->loop);
-    IrBuilder runs = ir_in_new_block(&b),
-              skips = ir_in_new_block(&b);
+    IrBuilder runs = ir_in_new_block(&b), skips = ir_in_new_block(&b);
     ValueList initial = {ir_operands(ir, o->loop).items + FOR_BOUNDS, count, count},
               state = emit_pass(o, &runs, lower, &initial, false);
 

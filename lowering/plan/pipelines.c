@@ -75,8 +75,7 @@ static void produce_in_loop(Pipeline *pipe, IrBuilder *b, MlirOperation loop) {
 static MlirOperation build_prologue(Pipeline *pipe, IrBuilder *b, int passes) {
     ValueList initial = {0};
     VEC_EACH(argument, &pipe->arguments)
-        VEC_PUSH(b->ir->arena, &initial,
-                 ir_first_value(*argument));
+        VEC_PUSH(b->ir->arena, &initial, ir_first_value(*argument));
     MlirValue zero = ir_i32(b, 0), end = ir_i32(b, passes), one = ir_i32(b, 1);
     MlirOperation prologue = ir_for(b, zero, end, one, initial.count, initial.items);
     ir_set_int_attr(prologue, "rolled", true);
@@ -88,9 +87,7 @@ static MlirOperation build_prologue(Pipeline *pipe, IrBuilder *b, int passes) {
 
 static void find_addresses(Pipeline *pipe, MlirOperation loop) {
     Ir *ir = pipe->planner->ir;
-    Slice slice = ir_slice(ir, pipe->body);
-    VEC_EACH(stream, &pipe->streams)
-        stream_slice(pipe->planner, loop, stream, &slice);
+    Slice slice = streams_slice(ir, loop, &pipe->streams);
     IR_EACH_OP(op, pipe->body)
         if (ir_slice_has(&slice, op.ptr))
             VEC_PUSH(ir->arena, &pipe->address_ops, op);

@@ -77,11 +77,9 @@ static void build_prefetch(Planner *p, MlirOperation loop) {
     Prefetch prefetch = {ir_body(loop, 0), streams_find(p, loop, false), {0}};
     if (!prefetch.streams.count)
         return;
-    Slice slice = ir_slice(ir, prefetch.body);
-    VEC_EACH(stream, &prefetch.streams) {
-        stream_slice(p, loop, stream, &slice);
+    Slice slice = streams_slice(ir, loop, &prefetch.streams);
+    VEC_EACH(stream, &prefetch.streams)
         ir_slice_add_op(&slice, stream->load);
-    }
     IR_EACH_OP(op, prefetch.body)
         if (ir_slice_has(&slice, op.ptr))
             VEC_PUSH(ir->arena, &prefetch.ops, op);

@@ -39,10 +39,12 @@ static int trend(MlirValue value, int axis, int depth) {
 static int trend_of_length(Ir *ir, int axis) {
     int sum = 0;
     OpList loops = ir_collect(ir, ir->kernel, OP_FOR);
-    VEC_EACH(loop, &loops)
-        if (ir_contains(*loop, OP_MMA))
-            sum += trend(ir_operand(*loop, 1), axis, SEARCH_DEPTH) -
-                   trend(ir_operand(*loop, 0), axis, SEARCH_DEPTH);
+    VEC_EACH(loop, &loops) {
+        int growth =
+            trend(ir_operand(*loop, 1), axis, SEARCH_DEPTH) - trend(ir_operand(*loop, 0), axis, SEARCH_DEPTH);
+        if (growth && ir_contains(*loop, OP_MMA))
+            sum += growth;
+    }
     return sign(sum);
 }
 

@@ -132,8 +132,7 @@ static Reads find_reads(Planner *p, const FreeValues *free_values, MlirBlock blo
         reads.bytes += block_bytes(op);
         reads.are_narrow &= access_of(op).hoped * ir_pointee_bytes(access_pointer(op)) <= NARROW_BYTES;
     }
-    reads.are_narrow &=
-        reads.bytes >> thread_bit_count(p->threads) <= MOST_NARROW_LOADS * NARROW_BYTES;
+    reads.are_narrow &= reads.bytes >> thread_bit_count(p->threads) <= MOST_NARROW_LOADS * NARROW_BYTES;
     return reads;
 }
 
@@ -208,7 +207,7 @@ void plan_read_ahead(Planner *p) {
     FreeValues table = free_values(p->ir);
     OpList loops = ir_collect(p->ir, p->ir->kernel, OP_FOR);
     VEC_EACH(loop, &loops)
-        if (!ir_contains(*loop, OP_WHILE) && ir_collect(p->ir, *loop, OP_FOR).count == 0)
+        if (ir_is_innermost(*loop))
             read_next_pass(p, &table, *loop);
     if (!loops.count && !ir_contains(p->ir->kernel, OP_WHILE))
         read_for_later_program(p, &table);

@@ -5,67 +5,81 @@
 #include <sys/param.h>
 
 int stream_stages(const Planner *p, MlirOperation loop) {
+    if (!ir_is_innermost(loop))
+        return 1;
     bool multiplies = false;
-    IR_EACH_OP(op, ir_body(loop, 0)) {
-        if (ir_contains(op, OP_FOR) || ir_contains(op, OP_WHILE))
-            return 1;
+    IR_EACH_OP(op, ir_body(loop, 0))
         multiplies |= ir_opcode(op) == OP_MMA;
-    }
     int asked = ir_has_attr(loop, "tt.num_stages") ? (int)ir_int_attr(loop, "tt.num_stages")
                 : multiplies                       ? p->options->num_stages
                                                    : 1;
     return MAX(1, MIN(asked, p->stage_limit));
 }
 
-bool reads_can_move(Ir *ir, MlirOperation scope, uint64_t roots) {
+uint64_t pinned_roots(MlirOperation scope) {
+    uint64_t roots = 0;
     for (int region = 0; region < ir_region_count(scope); region++) {
         IR_EACH_OP(op, ir_body(scope, region)) {
             if (ir_has_trait(op, TRAIT_PURE) && !ir_region_count(op))
                 continue;
-            if (ir_opcode(op) == OP_BARRIER || ir_int_attr(op, "volatile") || !reads_can_move(ir, op, roots))
-                return false;
-            if (is_access(op) && ir_has_trait(op, TRAIT_WRITES) &&
-                ((access_of(op).roots & roots) || access_acquires(op)))
-                return false;
+            bool writes = is_access(op) && ir_has_trait(op, TRAIT_WRITES);
+            if (ir_opcode(op) == OP_BARRIER || ir_int_attr(op, "volatile") || (writes && access_acquires(op)))
+                return UINT64_MAX;
+            roots |= writes ? access_of(op).roots : pinned_roots(op);
         }
     }
-    return true;
+    return roots;
 }
 
-static bool can_run_ahead(Ir *ir, MlirOperation op, uint64_t *roots) {
-    OpList ops = ir_collect(ir, op, OP_NONE);
-    VEC_PUSH(ir->arena, &ops, op);
-    VEC_EACH(inner, &ops) {
-        if (ir_opcode(*inner) == OP_LOAD)
-            *roots |= access_of(*inner).roots;
-        else if (!ir_has_trait(*inner, TRAIT_PURE | TRAIT_NESTED | TRAIT_TERMINATOR))
-            return false;
-    }
-    return true;
+static bool can_run_ahead(MlirOperation op, uint64_t pinned) {
+    for (int region = 0; region < ir_region_count(op); region++)
+        IR_EACH_OP(inner, ir_body(op, region))
+            if (!can_run_ahead(inner, pinned))
+                return false;
+    return ir_opcode(op) == OP_LOAD ? !(access_of(op).roots & pinned)
+                                    : ir_has_trait(op, TRAIT_PURE | TRAIT_NESTED | TRAIT_TERMINATOR);
 }
 
-bool stream_slice(const Planner *p, MlirOperation loop, const Stream *stream, Slice *slice) {
+static void push_results(Ir *ir, MlirOperation op, ValueList *values) {
+    for (int i = 0; i < ir_result_count(op); i++)
+        VEC_PUSH(ir->arena, values, ir_result(op, i));
+}
+
+/* The values of the body that cannot be had before their own pass, as a set. */
+static Table find_late_values(Ir *ir, MlirOperation loop) {
     MlirBlock body = ir_body(loop, 0);
-    for (int i = 0; i < MIN(2, ir_operand_count(stream->load)); i++)
-        ir_slice_add(slice, ir_operand(stream->load, i));
-    for (int before = -1, carried = 0; carried > before;) {
-        before = carried;
-        carried = 0;
-        for (int i = 1; i < ir_argument_count(body); i++) {
-            if (!ir_slice_has(slice, ir_argument(body, i).ptr))
-                continue;
-            ir_slice_add(slice, ir_operand(ir_terminator(loop, 0), i - 1));
-            carried++;
+    uint64_t pinned = pinned_roots(loop);
+    Table late = {.arena = ir->arena};
+    ValueList pending = {0};
+    IR_EACH_OP(op, body)
+        if (!can_run_ahead(op, pinned))
+            push_results(ir, op, &pending);
+    while (pending.count) {
+        MlirValue value = pending.items[--pending.count];
+        if (table_set(&late, value.ptr, value.ptr))
+            continue;
+        IR_EACH_USE(each, value) {
+            Use use = ir_use(each);
+            MlirOperation user = ir_ancestor_in(use.op, body);
+            if (ir_opcode(user) == OP_YIELD)
+                VEC_PUSH(ir->arena, &pending, ir_argument(body, 1 + use.index));
+            else if (ir_result_count(user) && !table_get(&late, ir_result(user, 0).ptr))
+                push_results(ir, user, &pending);
         }
     }
-    uint64_t roots = access_of(stream->load).roots;
-    IR_EACH_OP(op, body)
-        if (ir_slice_has(slice, op.ptr) && !can_run_ahead(p->ir, op, &roots))
-            return false;
-    return reads_can_move(p->ir, loop, roots);
+    return late;
 }
 
-static bool describe_stream(Planner *p, MlirOperation load, Stream *stream) {
+Slice streams_slice(Ir *ir, MlirOperation loop, const Streams *streams) {
+    Slice slice = ir_slice(ir, ir_body(loop, 0));
+    slice.spans_passes = true;
+    VEC_EACH(stream, streams)
+        for (int i = 0; i < MIN(2, ir_operand_count(stream->load)); i++)
+            ir_slice_add(&slice, ir_operand(stream->load, i));
+    return slice;
+}
+
+static bool describe_stream(Planner *p, MlirOperation load, bool beside_products, Stream *stream) {
     MlirValue value = ir_result(load, 0);
     Shape shape = ir_shape(value);
     if (!shape.rank || shape.rank > TILE_MAX_RANK ||
@@ -87,8 +101,7 @@ static bool describe_stream(Planner *p, MlirOperation load, Stream *stream) {
     if (axis < shape.rank - 2 || access.hoped * bytes < SMALLEST_ASYNC_BYTES)
         return false;
     int64_t least_bytes = (int64_t)SMALLEST_ASYNC_BYTES << thread_bit_count(p->threads);
-    stream->is_small = (shape.rank < 2 && ir_contains(ir_parent(load), OP_MMA)) ||
-                       shape_elements(&shape) * bytes < least_bytes;
+    stream->is_small = (shape.rank < 2 && beside_products) || shape_elements(&shape) * bytes < least_bytes;
     if (!stream->is_small && shape.extents[axis] * bytes < 2 * CHUNK_BYTES)
         return false;
     stream->tile = tile_get(p->ir, &shape, &shape, bytes, axis, MAX_SWIZZLE_BYTES);
@@ -97,18 +110,16 @@ static bool describe_stream(Planner *p, MlirOperation load, Stream *stream) {
 
 Streams streams_find(Planner *p, MlirOperation loop, bool small_too) {
     Streams candidates = {0}, streams = {0};
-    Slice needed = ir_slice(p->ir, ir_body(loop, 0));
-    int examined = 0;
+    Table late = find_late_values(p->ir, loop);
+    bool multiplies = ir_contains(loop, OP_MMA);
     IR_EACH_OP(op, ir_body(loop, 0)) {
         Stream stream;
-        Slice own = ir_slice(p->ir, ir_body(loop, 0));
-        if (ir_opcode(op) != OP_LOAD || !describe_stream(p, op, &stream) || stream.is_small > small_too ||
-            ++examined > MAX_EXAMINED_LOADS || !stream_slice(p, loop, &stream, &own))
-            continue;
-        stream_slice(p, loop, &stream, &needed);
-        VEC_PUSH(p->ir->arena, &candidates, stream);
+        if (ir_opcode(op) == OP_LOAD && describe_stream(p, op, multiplies, &stream) &&
+            stream.is_small <= small_too && !table_get(&late, ir_result(op, 0).ptr))
+            VEC_PUSH(p->ir->arena, &candidates, stream);
     }
     /* A load that gives another's addresses must be done by the time that one starts. */
+    Slice needed = streams_slice(p->ir, loop, &candidates);
     VEC_EACH(stream, &candidates)
         if (!ir_slice_has(&needed, stream->load.ptr))
             VEC_PUSH(p->ir->arena, &streams, *stream);

@@ -1,11 +1,7 @@
-/* What the two kinds of pipeline share: finding the loads of a loop that can run ahead of it, and reading
- * them from a ring instead. */
+/* The loads of a loop that can run ahead of it, for every kind of pipeline. */
 #pragma once
 
 #include "lowering/plan/passes.h"
-
-/* Of one loop, as candidates for starting early. Each is checked against the whole body. */
-enum { MAX_EXAMINED_LOADS = 256 };
 
 /* A load that happens once in each pass of a loop. */
 typedef struct Stream {
@@ -21,8 +17,7 @@ typedef VEC(Stream) Streams;
 /* How many stages the loop's rings should have; 1 for none. */
 int stream_stages(const Planner *p, MlirOperation loop);
 Streams streams_find(Planner *p, MlirOperation loop, bool small_too);
-/* Adds what the stream's address needs, and what the loop must carry for that. Fails if it cannot run ahead.
- */
-bool stream_slice(const Planner *p, MlirOperation loop, const Stream *stream, Slice *slice);
-/* Whether reads through `roots` may move across everything in `scope`. */
-bool reads_can_move(Ir *ir, MlirOperation scope, uint64_t roots);
+/* What the streams' addresses and masks need, in this pass or an earlier one. */
+Slice streams_slice(Ir *ir, MlirOperation loop, const Streams *streams);
+/* The roots, as in Facts, through which a read may not move across everything in `scope`. */
+uint64_t pinned_roots(MlirOperation scope);

@@ -4,8 +4,8 @@
 #include "lowering/analysis/tensor_map.h"
 #include "lowering/layout/access.h"
 #include "lowering/layout/matrix.h"
-#include "lowering/plan/occupancy.h"
 #include "lowering/plan/in_flight.h"
+#include "lowering/plan/occupancy.h"
 #include "lowering/plan/rings.h"
 
 #include <sys/param.h>
@@ -70,9 +70,7 @@ typedef struct Users {
 
 static void find_users(const Planner *p, MlirBlock block, MlirValue tile, Users *users) {
     IR_EACH_USE(use, tile) {
-        MlirOperation user = mlirOpOperandGetOwner(use), top = user;
-        while (mlirOperationGetBlock(top).ptr != block.ptr)
-            top = ir_parent(top);
+        MlirOperation user = mlirOpOperandGetOwner(use), top = ir_ancestor_in(user, block);
         if (!users->first.ptr || mlirOperationIsBeforeInBlock(top, users->first))
             users->first = top;
         if (!users->last.ptr || mlirOperationIsBeforeInBlock(users->last, top))
@@ -105,21 +103,21 @@ static void join_ring(Planner *p, Rings *rings, const Stream *stream, const Box 
 }
 
 /* NULL if the engine cannot take the load. The caller then undoes the guard. */
-static const Box *match_stream(Guard *guard, const Stream *stream) {
+static const Box *match_stream(Guard *guard, const Stream *stream, uint64_t pinned) {
     Box *box = ARENA_NEW(guard->ir->arena, Box, 1);
-    bool matches = reads_can_move(guard->ir, guard->ir->kernel, access_of(stream->load).roots) &&
+    bool matches = !(access_of(stream->load).roots & pinned) &&
                    tensor_map_match(guard, stream->load, stream->tile, box) && producer_can_place(box);
     return matches ? box : NULL;
 }
 
 /* A stream that the engine cannot take would be left with no pipeline at all, so it takes all or none. */
-static Rings match_streams(Planner *p, MlirOperation loop) {
+static Rings match_streams(Planner *p, MlirOperation loop, uint64_t pinned) {
     Guard guard = {.ir = p->ir, .plan = p->plan};
     GuardMark mark = guard_mark(&guard);
     Streams streams = streams_find(p, loop, false);
     Rings rings = {0};
     VEC_EACH(stream, &streams) {
-        const Box *box = match_stream(&guard, stream);
+        const Box *box = match_stream(&guard, stream, pinned);
         if (!box) {
             guard_undo(&guard, mark);
             return (Rings){0};
@@ -191,20 +189,20 @@ static MlirOperation build_consumer(Planner *p, const Ring *ring) {
 /* A tile that is loaded once for a whole loop, such as attention's queries, gets a ring of two stages. The
  * next program's then arrives while this one multiplies. With only one stage, it would hold up the other
  * rings. */
-static void hand_over_tile(Planner *p, MlirOperation store) {
+static bool hand_over_tile(Planner *p, MlirOperation store, uint64_t pinned, int64_t spare_bytes) {
     MlirOperation load = ir_definer(ir_operand(store, 1));
     const Tile *tile = tile_of(p->ir, ir_operand(store, 0));
-    if (tile->bytes > spare_shared_bytes(p) || ir_opcode(load) != OP_LOAD ||
+    if (tile->bytes > spare_bytes || ir_opcode(load) != OP_LOAD ||
         ir_only_user(ir_result(load, 0)).ptr != store.ptr ||
         (access_mask(load).ptr && !ir_is_zero(ir_operand(load, 2))))
-        return;
+        return false;
     Guard guard = {.ir = p->ir, .plan = p->plan};
     GuardMark mark = guard_mark(&guard);
     Stream stream = {load, store, .tile = tile};
-    const Box *box = match_stream(&guard, &stream);
+    const Box *box = match_stream(&guard, &stream, pinned);
     if (!box) {
         guard_undo(&guard, mark);
-        return;
+        return false;
     }
     Ring ring = {{&stream, 1, 1}, {&box, 1, 1}, .value = new_ring(p, 2)};
     p->dearest_luxury = MAX(p->dearest_luxury, LUXURY_PERSISTENCE);
@@ -212,27 +210,29 @@ static void hand_over_tile(Planner *p, MlirOperation store) {
     ring_make_room(ring.value, &ring.streams);
     build_producer(p, &ring);
     build_consumer(p, &ring);
+    return true;
 }
 
-static void hand_over_earlier_tiles(Planner *p, MlirOperation loop) {
+static void hand_over_earlier_tiles(Planner *p, MlirOperation loop, uint64_t pinned) {
     if (p->luxury_limit < LUXURY_PERSISTENCE || !fills_multiprocessor(p))
         return;
     OpList stores = ir_collect(p->ir, ir_parent(loop), OP_TILE_STORE);
+    int64_t spare_bytes = spare_shared_bytes(p);
     VEC_EACH(store, &stores) {
         if (mlirOperationGetBlock(*store).ptr != mlirOperationGetBlock(loop).ptr)
             continue;
         Users users = {0};
         find_users(p, mlirOperationGetBlock(loop), ir_operand(*store, 0), &users);
-        if (users.product.ptr && ir_is_inside(users.product, loop))
-            hand_over_tile(p, *store);
+        if (users.product.ptr && ir_is_inside(users.product, loop) &&
+            hand_over_tile(p, *store, pinned, spare_bytes))
+            spare_bytes = spare_shared_bytes(p);
     }
 }
 
 /* With products in flight, a pass releases the stage of the pass before, and the last goes after the loop. */
 static void delay_releases(Planner *p, MlirOperation loop, MlirOperation retired, const OpList *releases) {
     IrBuilder b = ir_after(p->ir, retired), after_loop = ir_after(p->ir, ir_next(loop));
-    IrBuilder later = ir_in_new_block(&b),
-              first = ir_in_new_block(&b);
+    IrBuilder later = ir_in_new_block(&b), first = ir_in_new_block(&b);
     VEC_EACH(release, releases) {
         ir_clone(&after_loop, *release, &(Table){.arena = p->ir->arena});
         ir_move(*release, &later);
@@ -279,11 +279,13 @@ void plan_tensor_loads(Planner *p) {
         p->options->num_warps > MOST_CONSUMER_WARPS)
         return;
     OpList loops = ir_collect(p->ir, p->ir->kernel, OP_FOR);
+    /* The producer runs ahead of the whole kernel. */
+    uint64_t pinned = loops.count ? pinned_roots(p->ir->kernel) : 0;
     VEC_EACH(loop, &loops) {
         int stages = stream_stages(p, *loop);
         if (stages < 2 || !is_worth_the_engine(p, *loop) || !producer_can_follow(*loop))
             continue;
-        Rings rings = match_streams(p, *loop);
+        Rings rings = match_streams(p, *loop, pinned);
         OpList releases = {0};
         VEC_EACH(ring, &rings) {
             ring->value = find_ring(p, (int)(ring - rings.items), stages);
@@ -293,7 +295,7 @@ void plan_tensor_loads(Planner *p) {
         }
         if (!rings.count)
             continue;
-        hand_over_earlier_tiles(p, *loop);
+        hand_over_earlier_tiles(p, *loop, pinned);
         require_a_pass(p, *loop);
         MlirOperation retired = keep_in_flight(p, *loop);
         if (retired.ptr)

@@ -24,14 +24,18 @@ static int product_columns(MlirValue value, int depth) {
     return axis != NO_AXIS && ir_opcode(op) == OP_TRANS ? !axis : axis;
 }
 
-/* The store will land at some later time, so nothing else may look for it. */
-static bool can_be_late(Ir *ir, MlirOperation store) {
-    OpList ops = ir_collect(ir, ir->kernel, OP_NONE);
-    VEC_EACH(op, &ops)
-        if (op->ptr != store.ptr && is_access(*op) &&
-            ((access_of(*op).roots & access_of(store).roots) || access_releases(*op)))
-            return false;
-    return true;
+/* The roots that only one access has. A store will land at some later time, so nothing else may look for it.
+ */
+static uint64_t private_roots(const OpList *ops) {
+    uint64_t seen = 0, shared = 0;
+    VEC_EACH(op, ops) {
+        if (!is_access(*op))
+            continue;
+        uint64_t roots = access_of(*op).roots;
+        shared |= access_releases(*op) ? UINT64_MAX : seen & roots;
+        seen |= roots;
+    }
+    return ~shared;
 }
 
 /* A thread holds parts of every piece if the cuts go across the product's columns. A tile that is stored
@@ -84,7 +88,7 @@ static void convert(Planner *p, MlirOperation store) {
     MlirValue value = ir_operand(store, 1);
     Shape piece = ir_shape(value);
     int axis = piece.rank == 2 ? product_columns(value, SEARCH_DEPTH) : NO_AXIS;
-    if (axis == NO_AXIS || !can_be_late(p->ir, store))
+    if (axis == NO_AXIS)
         return;
     int inner_axis = index_axis_of(&piece, access_of(store).first);
     piece.extents[axis] /= count_pieces(p, store, axis);
@@ -105,9 +109,11 @@ static void convert(Planner *p, MlirOperation store) {
 }
 
 void plan_tensor_stores(Planner *p) {
-    OpList stores = p->plan->tensor_map_count && p->luxury_limit >= LUXURY_TENSOR_STORES
-                        ? ir_collect(p->ir, p->ir->kernel, OP_STORE)
-                        : (OpList){0};
-    VEC_EACH(store, &stores)
-        convert(p, *store);
+    if (!p->plan->tensor_map_count || p->luxury_limit < LUXURY_TENSOR_STORES)
+        return;
+    OpList ops = ir_collect(p->ir, p->ir->kernel, OP_NONE);
+    uint64_t roots = private_roots(&ops);
+    VEC_EACH(op, &ops)
+        if (ir_opcode(*op) == OP_STORE && !(access_of(*op).roots & ~roots))
+            convert(p, *op);
 }

@@ -17,6 +17,7 @@ typedef struct Versioner {
     Planner *planner;
     FormTable forms;
     FreeValues free_values;
+    Table multiplying_loops;
 } Versioner;
 
 static void finish_branch(IrBuilder *b, MlirOperation access) {
@@ -54,11 +55,12 @@ typedef struct Interior {
     MlirValue test;
 } Interior;
 
-static bool is_worth_it(MlirOperation op, const Layout *layout, int width) {
+static bool is_worth_it(const Versioner *v, MlirOperation op, const Layout *layout, int width) {
     /* In a loop, many narrow accesses gain enough just from losing their masks. A product's operands gain
      * more from being loaded together, with no branch between them. */
     bool many = access_mask(op).ptr && ir_opcode(op) != OP_TILE_COPY && ir_loop_depth(op) &&
-                !ir_contains(ir_enclosing_loop(op), OP_MMA) && layout->count / width >= MANY_INSTRUCTIONS &&
+                !table_get(&v->multiplying_loops, ir_enclosing_loop(op).ptr) &&
+                layout->count / width >= MANY_INSTRUCTIONS &&
                 width * ir_pointee_bytes(access_pointer(op)) < CHUNK_BYTES;
     return width > access_of(op).mask_run || many;
 }
@@ -69,7 +71,7 @@ static Interior find_interior(Versioner *v, IrBuilder *b, MlirOperation op) {
     MlirValue pointer = access_pointer(op), mask = access_mask(op);
     const Layout *layout = access_best_layout(b->ir, op, v->planner->threads);
     Interior interior = {.width = layout_run(layout, access.first, access.hoped)};
-    if (!is_worth_it(op, layout, interior.width))
+    if (!is_worth_it(v, op, layout, interior.width))
         return interior;
     Shape shape = ir_shape(pointer);
     int axis = index_axis_of(&shape, access.first);
@@ -112,8 +114,7 @@ static bool version(Versioner *v, MlirOperation op) {
     Interior plan = find_interior(v, &b, op);
     if (!plan.test.ptr)
         return false;
-    IrBuilder interior = ir_in_new_block(&b),
-              edge = ir_in_new_block(&b);
+    IrBuilder interior = ir_in_new_block(&b), edge = ir_in_new_block(&b);
     build_interior(&interior, op, &plan);
     build_edge(v, &edge, op);
     MlirOperation branch = ir_if(&b, plan.test, interior.block, edge.block);
@@ -124,7 +125,12 @@ static bool version(Versioner *v, MlirOperation op) {
 }
 
 void plan_versions(Planner *p) {
-    Versioner v = {p, {.ir = p->ir, .forms.arena = p->ir->arena}, free_values(p->ir)};
+    Versioner v = {
+        p, {.ir = p->ir, .forms.arena = p->ir->arena}, free_values(p->ir), {.arena = p->ir->arena}};
+    OpList products = ir_collect(p->ir, p->ir->kernel, OP_MMA);
+    VEC_EACH(product, &products)
+        for (MlirOperation loop = *product; (loop = ir_enclosing_loop(loop)).ptr;)
+            table_set(&v.multiplying_loops, loop.ptr, loop.ptr);
     OpList ops = ir_collect(p->ir, p->ir->kernel, OP_NONE), replaced = {0};
     VEC_EACH(op, &ops) {
         bool plain = is_access(*op) && ir_is_block(access_pointer(*op)) && !ir_int_attr(*op, "volatile") &&

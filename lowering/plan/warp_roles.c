@@ -30,9 +30,7 @@ static void await_stores(Ir *ir, MlirOperation group) {
         MlirValue tile = ir_operand(*store, 0);
         if (store > stores.items && ir_same(ir_operand(store[-1], 0), tile))
             continue;
-        MlirOperation alloc = ir_definer(tile), top = alloc;
-        while (ir_parent(top).ptr != group.ptr)
-            top = ir_parent(top);
+        MlirOperation alloc = ir_definer(tile), top = ir_ancestor_in(alloc, ir_body(group, 0));
         IrBuilder b = ir_after(ir, alloc);
         if (ir_loop_depth(alloc))
             ir_emit_effect(&b, OP_TENSOR_WAIT, 1, &tile);

@@ -235,3 +235,19 @@ def test_a_scan_along_contiguous_columns_keeps_the_lanes_along_them(launch):
     outcome = launch("accesses.tk", "scan_columns", (1,), x=x, out=np.zeros_like(x))
     np.testing.assert_array_equal(outcome.arrays["out"], x.cumsum(1))
     assert "tt.convert_layout" not in outcome.layout_ir
+
+
+@pytest.mark.parametrize("links", [3, 24])
+def test_an_odd_address_is_seen_however_far_a_loop_hands_it_on(launch, links):
+    x, passes = np.arange(1024, dtype=np.int32), links + 4
+    arguments = dict(x=x, out=np.zeros((passes, 512), np.int32), passes=passes, LINKS=links)
+    starts = 4 * (links - 1) + np.maximum(0, np.arange(passes) - (links - 1))
+    outcome = launch("accesses.tk", "hand_on", (1,), **arguments)
+    np.testing.assert_array_equal(outcome.arrays["out"], starts[:, None] + np.arange(512))
+
+
+def test_a_halved_step_costs_the_loop_no_other_alignment(launch):
+    x, steps = np.arange(1024, dtype=np.int32), 1 << np.arange(30, -1, -1)
+    outcome = launch("accesses.tk", "halve_step", (1,), x=x, out=np.zeros((31, 512), np.int32))
+    np.testing.assert_array_equal(outcome.arrays["out"], (steps + steps % 8)[:, None] + np.arange(512))
+    assert outcome.layout_ir.count('"tt.store"') == 1 and "st.global.v4.b32" in outcome.llvm_ir

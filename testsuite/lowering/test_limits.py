@@ -40,8 +40,8 @@ SQUARE = (
 )
 TOO_LARGE = {
     "operations": (
-        repeated(26000, "s = n", "s = s * s + n", "tl.store(p, s)"),
-        "operations once it is simplified, and the limit is 50000; use `range`",
+        repeated(10000, "s = n", "s = s * s + n", "tl.store(p, s)"),
+        "operations once it is simplified and weighted, and the limit is 20000; use `range`",
     ),
     "elements": (
         "i = tl.arange(0, 2**20)\ntl.store(p + i, i)",
@@ -50,11 +50,25 @@ TOO_LARGE = {
     "arithmetic": (repeated(40, WIDE, "x = x * x + n", "tl.store(p + i, x)"), "the limit is 250000; use"),
     "stores": (repeated(40, WIDE, "tl.store(p + i, x)", ""), "at least 1343488 instructions"),
     "products": (
-        repeated(700, SQUARE, "c = tl.dot(tl.load(q + j), tl.load(q - j), c)", "tl.store(q, c)"),
+        repeated(700, f"{SQUARE}\na = tl.load(q)", "c = tl.dot(a, a, c)", "tl.store(q, c)"),
         "at least 268800 instructions",
     ),
     "prints": (repeated(40, WIDE, "tl.device_print('x', x)", ""), "the limit is 250000; use"),
+    "printed values": (f"{WIDE}\ntl.device_print('x'{', x' * 40})", "the limit is 250000; use"),
 }
+# Each has under 6,000 operations.
+HEAVY = {
+    "accesses": repeated(1800, "i = tl.arange(0, 2)", "tl.store(p + j + i, i)", ""),
+    "carried values": repeated(1800, "s = n", "for k in range(n):\n  s *= k", "tl.store(p, s)"),
+    "large blocks": repeated(1000, WIDE, "x = x * x + n", "tl.store(p + i, x)"),
+    "nesting": "".join(f"{' ' * depth}if n > {depth}:\n" for depth in range(64))
+    + indent(repeated(2000, "s = n", "s = s * s + n", "tl.store(p, s)"), " " * 64),
+}
+
+
+@pytest.mark.parametrize("name", HEAVY)
+def test_operations_count_by_what_they_cost_to_plan(run, name):
+    assert "once it is simplified and weighted" in run(HEAVY[name], COMMANDS[0], status=1).stderr
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda words: words[-1])
