@@ -59,7 +59,7 @@ def deeply(write: Callable[[int], str], levels: int = 95) -> Callable[[int], str
 
 
 def carried(size: int) -> str:
-    """Each pass of the loop hands every pointer on to the next variable, and so does each round of analysis."""
+    """Each pass, and each round of analysis, hands every pointer on to the next variable."""
     start = "".join(f"a{j} = p + {j} * 1024\n" for j in range(size))
     steps = "".join(f"a{j} = a{j - 1} + n\n" for j in range(size - 1, 0, -1))
     return f"{start}for k in range(n):\n" + indent(f"x += tl.load(a{size - 1} + i)\n{steps}a0 += 1", "    ")
