@@ -129,8 +129,19 @@ static void keep_variable(Evaluator *ev, Loop *loop, const Value *variable) {
         return;
     const Value *last =
         loop->flow.loop_variables ? loop->flow.loop_variables[loop->variable_slot].value : variable;
+    bool keeps_type = value_same_type(ev, last, variable);
+    /* One that was set before may be carried by an outer loop, and so must have a value. */
+    if (!keeps_type && !loop->initial[loop->variable_slot].value) {
+        Conflict conflict = {loop->node->loop.target->span, variable, last};
+        after->value =
+            last->kind == VALUE_UNAVAILABLE
+                ? last
+                : value_new(ev, (Value){VALUE_UNAVAILABLE,
+                                        .conflict = arena_copy(ev->arena, &conflict, sizeof conflict)});
+        return;
+    }
     after->value = carry(ev, loop, before, false);
-    pass_on(ev, loop, after->value, value_same_type(ev, last, variable) ? last : variable);
+    pass_on(ev, loop, after->value, keeps_type ? last : variable);
 }
 
 static bool try_body(Evaluator *ev, Loop *loop) {
