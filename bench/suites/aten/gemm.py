@@ -21,7 +21,7 @@ from ..cases import (
     special,
     transposed,
     unaligned,
-)  # fmt: skip
+)
 from ..entry import Case, Operator, Size
 from ..tolerance import Close
 from .reduction import typical_term

@@ -25,7 +25,7 @@ from ..cases import (
     special,
     transposed,
     unaligned,
-)  # fmt: skip
+)
 from ..draw import Draw, Shape
 from ..entry import Case, Size
 from ..tolerance import Close, Exact, Tolerance
@@ -264,7 +264,8 @@ OPERATORS = [
         index_put_cases, tolerance=index_put_tolerance, traffic=index_put_bytes,
     ),
     aten(
-        "_index_put_impl_", "default", "As index_put_. With unsafe, the indices need no check.",
+        "_index_put_impl_", "default",
+        "Writes or adds values in place, at advanced indices. With unsafe, they need no check.",
         lambda: index_put_cases(unsafe=True), tolerance=index_put_tolerance, traffic=index_put_bytes,
     ),
     aten(

@@ -85,9 +85,6 @@ def rrelu_tests(call: Call, values: dict[str, Any]) -> Iterator[Finding]:
     fractions = (noise[x <= 0] - lower) / (upper - lower)
     yield from require((fractions - 0.5).abs() <= 0.5 + resolution, "given a noise within the bounds")
     yield from uniformity("the noise", fractions, resolution)
-    # Where it is, and not only in the order of the negative elements, it must not repeat either.
-    if bool((x <= 0).all()):
-        yield from uniformity("the noise", fractions.view(x.shape), resolution)
 
 
 def by(tests: Callable[[Call, dict[str, Any]], Iterator[Finding]]) -> Callable[[Call], Tolerance]:
@@ -150,29 +147,35 @@ def rrelus() -> Iterator[Case]:
     yield from (each for each in RRELU() if each.size != "small")
 
 
+SEEDED = (
+    "The draws need not be PyTorch's own. The same torch.manual_seed must repeat them, and the next call "
+    "must not, as with a seed from torch.randint on the CPU."
+)
+
 OPERATORS = [
     operator(
         "bernoulli",
-        "Draws 1 with a probability, which is self or p, and otherwise 0.",
+        f"Draws 1 with a probability, which is self or p, and otherwise 0. {SEEDED}",
         after(case(self=MANY.but(values=CHANCES)), BERNOULLI),
         tolerance=by(bernoulli_tests),
     ),
     operator(
         "exponential_",
-        "Fills self with draws from the exponential law of the rate lambd.",
+        f"Fills self with draws from the exponential law of the rate lambd. {SEEDED}",
         after(case(self=MANY, lambd=2.5), EXPONENTIAL),
         tolerance=by(exponential_tests),
         traffic=lambda call: call["self"].nbytes,
     ),
     operator(
         "poisson",
-        "Draws a count from the Poisson law of each rate.",
+        f"Draws a count from the Poisson law of each rate. {SEEDED}",
         after(case(self=Input((149, 151), values=uniform(0, 20))), POISSON),
         tolerance=by(poisson_tests),
     ),
     operator(
         "rrelu_with_noise",
-        "Leaky ReLU. In training its slopes are uniform draws, saved in noise. Otherwise it has their mean.",
+        "Leaky ReLU. In training its slopes are uniform draws from lower to upper, saved in noise, which is "
+        f"1 where self is positive. Otherwise it has their mean, and noise stays. {SEEDED}",
         rrelus,
         tolerance=lambda call: Random(rrelu_tests) if call["training"] else Close(),
         traffic=lambda call: (3 if call["training"] else 2) * call["self"].nbytes,

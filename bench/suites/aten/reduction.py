@@ -29,7 +29,7 @@ from ..cases import (
     special,
     transposed,
     unaligned,
-)  # fmt: skip
+)
 from ..entry import Case, Size, per_element
 from ..tolerance import Close, Exact
 from .schema import aten
@@ -261,7 +261,8 @@ OPERATORS = [
         flops=per_element("x1", 4),
     ),
     aten(
-        "renorm", "default out", "Scales down each slice self.select(dim, i) whose p-norm is above maxnorm.",
+        "renorm", "default out",
+        "Scales each slice self.select(dim, i) whose p-norm is above maxnorm by maxnorm / (norm + 1e-7).",
         renorm_cases, tolerance=renorm_tolerance, flops=per_element("self", 3),
     ),
     aten(

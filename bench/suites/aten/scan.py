@@ -20,7 +20,7 @@ from ..cases import (
     special,
     transposed,
     unaligned,
-)  # fmt: skip
+)
 from ..entry import Case
 from ..tolerance import Close
 from .schema import aten

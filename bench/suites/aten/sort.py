@@ -20,7 +20,7 @@ from ..cases import (
     special,
     transposed,
     unaligned,
-)  # fmt: skip
+)
 from ..entry import Case, Size
 from ..tolerance import Exact
 from .schema import aten

@@ -98,7 +98,7 @@ GEMM = Meaning(
 )
 SYMM = Meaning(
     "C = alpha * A * B + beta * C, or with B * A on the right side. "
-    "A is symmetric and read from one triangle.",
+    "B and C are m by n. A is symmetric and read from one triangle.",
     lambda given: [
         Operand("A", order(given), order(given), is_triangle=True),
         Operand("B", given["m"], given["n"]),
@@ -119,6 +119,7 @@ SYRK = Meaning(
     syrk_problems,
     terms=lambda given: given["k"],
     products=lambda given: given["n"] * (given["n"] + 1) / 2 * given["k"],
+    operations=("none", "transpose"),
 )
 
 PLAIN = "Scalar alpha, Tensor A, int lda, Tensor B, int ldb, Scalar beta, Tensor! C, int ldc"

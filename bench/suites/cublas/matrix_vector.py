@@ -80,6 +80,10 @@ def gemv_operands(given: Arguments) -> list[Operand]:
     return [Operand("A", m, n), Operand("x", inputs), Operand("y", outputs)]
 
 
+def gemv(given: Arguments, a: torch.Tensor, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    return blended(given, operated(a, given["trans"]) @ x, y) if a.numel() else y
+
+
 def band(given: Arguments) -> Operand:
     return Operand("A", given["k"] + 1, given["n"])
 
@@ -109,10 +113,15 @@ def tbmv(given: Arguments, a: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
     return band_product(given, a, x, letter(given["trans"]) != "N")
 
 
+BAND_STORAGE = (
+    "A(i, j) is stored in column j of a matrix of k + 1 rows: in row i - j for the lower triangle, or k + i "
+    "- j for the upper."
+)
+
 GEMV = Meaning(
-    "y = alpha * op(A) * x + beta * y, where A is m by n.",
+    "y = alpha * op(A) * x + beta * y, where A is m by n. If m or n is 0, y stays.",
     gemv_operands,
-    lambda given, a, x, y: blended(given, operated(a, given["trans"]) @ x, y),
+    gemv,
     gemv_problems,
     terms=lambda given: gemv_operands(given)[1].rows,
     products=lambda given: given["m"] * given["n"],
@@ -126,7 +135,8 @@ SYMV = Meaning(
     products=lambda given: given["n"] ** 2,
 )
 SBMV = Meaning(
-    "y = alpha * A * x + beta * y, where A is symmetric, with k diagonals on each side, in band storage.",
+    "y = alpha * A * x + beta * y, where A is symmetric, with k diagonals on each side, and read from one "
+    f"triangle. {BAND_STORAGE}",
     lambda given: [band(given), Operand("x", given["n"]), Operand("y", given["n"])],
     sbmv,
     sbmv_problems,
@@ -134,7 +144,7 @@ SBMV = Meaning(
     products=lambda given: given["n"] * (2 * given["k"] + 1),
 )
 TBMV = Meaning(
-    "x = op(A) * x, where A is triangular, with k diagonals beside the main one, in band storage.",
+    f"x = op(A) * x, where A is triangular, with k diagonals beside the main one. {BAND_STORAGE}",
     lambda given: [band(given), Operand("x", given["n"])],
     tbmv,
     tbmv_problems,

@@ -76,6 +76,7 @@ class Meaning:
     products: Callable[[Arguments], float] = lambda arguments: 0  # in one member of the batch
     overwrites: bool = False  # it never reads what it writes
     is_exact: bool = False
+    operations: Sequence[str] = ("none", "transpose", "conjugate transpose")  # that `trans` may ask for
     # Of an ordinary element of the result. By default, that of a sum of random products.
     magnitude: Callable[[Arguments], float] | None = None
 
@@ -181,14 +182,20 @@ def routine(name: str, signature: str, meaning: Meaning, public_terms: Count = l
     )
 
 
+# By the parameter that calls for them.
 CONVENTIONS = {
-    "lda": "Matrices are column-major in flat buffers.",
-    "Aarray": "Addresses are int64 tensors of device pointers, one for each member of the batch.",
-    "strideA": "The members of the batch are a stride apart.",
+    "lda": "Matrices are column-major in flat buffers: row i of column j is at i + j * lda.",
+    "incx": "A vector's element x(i) is at i * incx, and increments are positive.",
+    "Aarray": "Addresses are int64 tensors of device pointers, one for each member of the batch, and aligned "
+    "only to an element.",
+    "strideA": "The members of the batch are a stride of elements apart.",
+    "alpha": "Scalars are Python numbers.",
+    "beta": "If beta is 0, what it multiplies does not count, and may hold NaN.",
     "side": "side is 0 for left, 1 for right.",
     "uplo": "uplo is 0 for lower, 1 for upper.",
-    "diag": "diag is 1 for a unit diagonal.",
-    "Atype": "Types are cudaDataType codes.",
+    "diag": "If diag is 1, the diagonal counts as ones, whatever is stored there.",
+    "Atype": "Types are cudaDataType codes, and always the elements'.",
+    "result": "result has one element.",
 }
 
 
@@ -196,6 +203,8 @@ def conventions(made: Routine) -> str:
     sentences = [f"Elements are {str(made.precision.dtype).removeprefix('torch.')}."]
     sentences += [text for name, text in CONVENTIONS.items() if name in made.types]
     if kind := made.types.get("trans", made.types.get("transa")):
-        codes = "'N', 'T' or 'C'" if kind == "char" else "0, 1 or 2"
-        sentences.append(f"op is {codes}: none, transpose or conjugate transpose.")
-    return " ".join(sentences)
+        codes = map(repr, OPERATIONS if kind == "char" else range(3))
+        choices = zip(codes, made.meaning.operations, strict=False)
+        sentences.append(f"op is {', '.join(f'{code} for {what}' for code, what in choices)}.")
+    returned = made.signature.parameters[made.returned].name
+    return " ".join([*sentences, f"Whatever else a buffer holds must stay. Returns the argument {returned}."])

@@ -64,7 +64,7 @@ TRSV = Meaning(
 )
 TRSM = Meaning(
     "Overwrites B with the solution X of op(A) * X = alpha * B, or X * op(A) on the right side. "
-    "A is triangular.",
+    "B is m by n, and A is triangular.",
     lambda given: [divisor(order(given)), Operand("B", given["m"], given["n"])],
     solution,
     trsm_problems,

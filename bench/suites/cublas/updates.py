@@ -78,14 +78,16 @@ def syr2(given: Arguments, x: torch.Tensor, y: torch.Tensor, a: torch.Tensor) ->
 
 
 GER = Meaning(
-    "A += alpha * x * y^T.",
+    "A += alpha * x * y^T, where A is m by n.",
     lambda given: [Operand("x", given["m"]), Operand("y", given["n"]), Operand("A", given["m"], given["n"])],
     lambda given, x, y, a: a + given["alpha"] * x * y.mT,
     ger_problems,
     products=area,
 )
 GERC = replace(
-    GER, summary="A += alpha * x * y^H.", compute=lambda given, x, y, a: a + given["alpha"] * x * y.mH
+    GER,
+    summary="A += alpha * x * y^H, where A is m by n.",
+    compute=lambda given, x, y, a: a + given["alpha"] * x * y.mH,
 )
 SYR2 = Meaning(
     "One triangle of A += alpha * (x * y^T + y * x^T).",
@@ -95,7 +97,7 @@ SYR2 = Meaning(
     products=lambda given: given["n"] ** 2,
 )
 GEAM = Meaning(
-    "C = alpha * op(A) + beta * op(B).",
+    "C = alpha * op(A) + beta * op(B), where C is m by n.",
     lambda given: [
         stored("A", given["transa"], given["m"], given["n"]),
         stored("B", given["transb"], given["m"], given["n"]),
@@ -107,7 +109,7 @@ GEAM = Meaning(
     overwrites=True,
 )
 DGMM = Meaning(
-    "C = diag(x) * A if mode is 0, or A * diag(x) if it is 1.",
+    "C = diag(x) * A if mode is 0, or A * diag(x) if it is 1. A and C are m by n.",
     lambda given: [
         Operand("A", given["m"], given["n"]),
         Operand("x", given["m" if given["mode"] == LEFT else "n"]),

@@ -91,7 +91,8 @@ OPERATORS = operators(
         column_moments,
         "Tensor table",
         line="Compute the mean and the population variance of each column of a table.",
-        interface="table is fp32 [rows, columns]. The result is (means, variances), both fp32 [columns].",
+        interface="table is fp32 [rows, columns], and columns is at most 65536. The result is (means, "
+        "variances), both fp32 [columns].",
         algorithm="The variance is the mean of (x - mean)^2. The means are far larger than the deviations, "
         "so the mean of x^2 minus mean^2 is too inexact in fp32.",
         details="Memory is the limit, so read the table once. Subtract its first row, and sum the "

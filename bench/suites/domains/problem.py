@@ -84,8 +84,8 @@ class Problem:
 
     def descriptions(self, size: int) -> tuple[str, ...]:
         facts = (
-            f"{self.interface} Tensors are contiguous. It is timed with {self.named(self.sizes[size - 1])}, "
-            "and must be right for other extents too."
+            f"{self.interface} Tensors are contiguous, not empty, and have fewer than 2^31 elements. It is "
+            f"timed with {self.named(self.sizes[size - 1])}, and must be right for other extents too."
         )
         texts = (self.line, self.algorithm, self.details)
         return tuple("\n\n".join((*texts[:count], facts)) for count in (3, 2, 1))

@@ -121,7 +121,7 @@ OPERATORS = operators(
         "Tensor images, int height, int width",
         line="Resize images by bilinear interpolation between pixel centres, with no antialiasing.",
         interface="images is fp32 [planes, old_height, old_width]. The result is fp32 [planes, height, "
-        "width].",
+        "width]. No side is above 32767.",
         algorithm="Column j lies at max((j + 0.5) * old_width / width - 0.5, 0) of the source, and rows "
         "likewise. Mix the four pixels around that place by its fractions, clamping them to the image.",
         details="Memory is the limit. Give each thread one column of several rows, and find its two source "

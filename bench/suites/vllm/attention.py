@@ -26,7 +26,7 @@ from ..draw import Draw
 from ..entry import Case, Size
 from . import sparse_pattern
 from .custom_op import computed, custom_op
-from .paging import block_table, cache_of, located, scale_of
+from .paging import QUANTIZED_CACHE, block_table, cache_of, located, scale_of
 from .recipes import bounds_of, bytes_of, int32, lengths_of, recipe
 from .rounding import CACHE_TYPES, Rounded
 
@@ -214,14 +214,15 @@ PAGED_SIGNATURE = (
     "int blocksparse_block_size=64, int blocksparse_head_sliding_step=0"
 )
 PAGED_SUMMARY = (
-    "out[s, h] = softmax(scale * K @ query[s, h]) @ V over the seq_lens[s] tokens of sequence s. "
-    "Consecutive heads share a key head. Token t is in slot t % block_size of block block_tables[s, t // "
-    "block_size] of key_cache [block, kv_head, D / x, block_size, x] and value_cache [block, kv_head, D, "
-    "block_size]; other slots may hold NaN. alibi_slopes[h] * (t - seq_lens[s] + 1) is added to a score. If "
-    "kv_cache_dtype is not 'auto', the caches have bytes of e4m3, to be multiplied by k_scale and v_scale. "
-    "If blocksparse_vert_stride > 1, a head sees only the last blocksparse_local_blocks spans of "
-    "blocksparse_block_size tokens, and each span j where that stride divides j + 1 + (tp_rank * heads + h) "
-    "* |blocksparse_head_sliding_step|; with a negative step, heads and h are the keys'."
+    "out[s, h] = softmax(scale * K @ query[s, h]) @ V over the seq_lens[s] tokens of sequence s, which are "
+    "from 1 to max_seq_len. Consecutive heads share a key head. Token t is in slot t % block_size of block "
+    "block_tables[s, t // block_size] of key_cache [block, kv_head, D / x, block_size, x] and value_cache "
+    "[block, kv_head, D, block_size]; other slots may hold NaN. x features are 16 bytes, and block_size is "
+    f"a power of two. alibi_slopes[h] * (t - seq_lens[s] + 1) is added to a score. {QUANTIZED_CACHE}, to be "
+    "multiplied by k_scale or v_scale. If blocksparse_vert_stride > 1, the tokens are cut into spans of "
+    "blocksparse_block_size, a multiple of block_size. A head then sees only the last "
+    "blocksparse_local_blocks spans, and each span j where that stride divides j + 1 + (tp_rank * heads + "
+    "h) * |blocksparse_head_sliding_step|; with a negative step, heads and h are the keys'."
 )
 
 OPERATORS = [

@@ -14,7 +14,7 @@ from ..entry import Case
 from ..tolerance import Exact, Tolerance
 from . import cache_copies
 from .custom_op import FP8, computed, custom_op
-from .paging import block_table, cache_of, located, scale_of
+from .paging import QUANTIZED_CACHE, block_table, cache_of, located, scale_of
 from .quant import quantized_groups
 from .recipes import bounds_of, lengths_of, recipe
 from .rounding import CACHE_TYPES, Quantized, as_e4m3, rounded
@@ -199,7 +199,7 @@ KEYS_AND_VALUES = (
 )
 SLOTS = (
     "Token t goes to slot slot_mapping[t] % block_size of block slot_mapping[t] // block_size, unless that "
-    "number is negative. If kv_cache_dtype is not 'auto', a cache has bytes of e4m3: the values over their "
+    f"number is negative or slot_mapping is too short to have it. {QUANTIZED_CACHE}: the values over their "
     "scale, saturating."
 )
 
@@ -222,8 +222,9 @@ OPERATORS = [
         concat_and_cache_mla,
         "Tensor kv_c, Tensor k_pe, Tensor! kv_cache, Tensor slot_mapping, str kv_cache_dtype, Tensor scale",
         "Stores each row of kv_c, followed by that of k_pe, in kv_cache [block, block_size, entry]. "
-        f"{SLOTS} An entry of 'fp8_ds_mla' has 656 bytes: kv_c's 512 values as e4m3, an fp32 scale max|x| / "
-        "448 for each 128 of them, and k_pe's 64 values unchanged.",
+        f"{SLOTS} It may also be 'fp8_ds_mla', which ignores scale. An entry then has 656 bytes: kv_c's 512 "
+        "values over their scales as e4m3, the fp32 scale max(max|x| / 448, 2**-126) of each 128 of them, "
+        "and k_pe's 64 values of 16 bits unchanged.",
         latent_cases, tolerance=exact_unless_quantized(concat_and_cache_mla),
         traffic=written_bytes("kv_c", "k_pe"),
     ),

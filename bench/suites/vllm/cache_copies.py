@@ -12,7 +12,7 @@ from ..entry import Case
 from ..outputs import tensors
 from ..tolerance import Close, Exact
 from .custom_op import computed, custom_op
-from .paging import block_table, cache_of, located, scale_of
+from .paging import QUANTIZED_CACHE, block_table, cache_of, located, scale_of
 from .recipes import bounds_of, bytes_of, int32, lengths_of, recipe
 from .rounding import CACHE_TYPES
 
@@ -240,7 +240,7 @@ PACKED = (
     "Sequence i gets the rows from cu_seq_lens[i] up to cu_seq_lens[i + 1]. Its token p is in slot p % "
     "block_size of block block_table[i, p // block_size]"
 )
-FROM_STARTS = f"{PACKED}, with p counted from seq_starts[i] if given."
+FROM_STARTS = f"{PACKED}, with p counted from seq_starts[i] if given. Any other rows of dst stay."
 
 COPIES = [
     custom_op(
@@ -255,7 +255,8 @@ COPIES = [
     ),
     custom_op(
         swap_blocks, "Tensor src, Tensor! dst, Tensor block_mapping",
-        "dst[d] = src[s] for each row (s, d) of block_mapping, which is in the host's memory.",
+        "dst[d] = src[s] for each row (s, d) of block_mapping, and no d repeats. block_mapping is in the "
+        "host's memory, and the other two are on the GPU.",
         swap_cases, tolerance=lambda call: Exact(), traffic=block_bytes, on_host=["block_mapping"],
     ),
     custom_op(
@@ -270,8 +271,7 @@ COPIES = [
         "Tensor src_cache, Tensor! dst, Tensor block_table, Tensor cu_seq_lens, Tensor token_to_seq, int "
         "num_tokens, str kv_cache_dtype, Tensor scale, Tensor? seq_starts=None",
         "Copies num_tokens tokens from src_cache [block, block_size, 576] to dst [token, 576]. "
-        f"{FROM_STARTS} token_to_seq has each row's i. If kv_cache_dtype is not 'auto', the cache has bytes "
-        "of e4m3, which are multiplied by scale.",
+        f"{FROM_STARTS} token_to_seq has each row's i. {QUANTIZED_CACHE}, which are multiplied by scale.",
         dequant_cases, tolerance=lambda call: Exact() if call["kv_cache_dtype"] == "auto" else Close(),
         traffic=gathered_bytes,
     ),
@@ -279,8 +279,8 @@ COPIES = [
         cp_gather_indexer_k_quant_cache,
         "Tensor kv_cache, Tensor! dst_k, Tensor! dst_scale, Tensor block_table, Tensor cu_seq_lens",
         "Copies bytes from kv_cache [block, block_size, K + S] to dst_k [token, K] and dst_scale [token, "
-        "S]. Whatever its shape says, a block holds the K bytes of all its keys, and then the S bytes of "
-        f"all their scales. {PACKED}.",
+        "S], where 4 divides K and S. Whatever its shape says, a block holds the K bytes of all its keys, "
+        f"and then the S bytes of all their scales. {PACKED}.",
         indexer_cases, tolerance=lambda call: Exact(),
         traffic=bytes_of("dst_k", "dst_k", "dst_scale", "dst_scale"),
     ),

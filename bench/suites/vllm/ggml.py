@@ -220,17 +220,28 @@ multiplying = functools.partial(
     precision=lambda call: "int8",
 )
 PRODUCT_SIGNATURE = "Tensor W, Tensor X, int quant_type, int row"
-PRODUCT_SUMMARY = (
-    "X [tokens, K] times the transpose of GGUF weights [row, K]. Each 32 values of X become int8 codes "
-    "round(x / d) with d = max|x| / 127, and fp16 copies of d and of their sum s. A pair of blocks adds "
-    "scale * d * dot(codes) + offset * s, where a weight is scale * code + offset."
+BLOCKS = (
+    "W has the bytes of GGUF blocks, each of 32 weights of a row. quant_type is 2 (Q4_0), 3 (Q4_1), 6 "
+    "(Q5_0), 7 (Q5_1) or 8 (Q8_0). A block starts with an fp16 scale. In Q8_0, 32 int8 codes follow. The "
+    "others have unsigned codes, and go on with: an fp16 offset in Q4_1 and Q5_1; a uint32 in Q5_0 and "
+    "Q5_1, whose bit j is code j's fifth; and 16 bytes, where byte j has code j's low 4 bits below those of "
+    "code j + 16. A weight is scale * code + offset, where the offset is -8 * scale in Q4_0, -16 * scale in "
+    "Q5_0 and 0 in Q8_0."
 )
+PRODUCT = (
+    f"{BLOCKS} Each 32 values x of X become int8 codes round(x / d), where d = max|x| / 127 and 0 / 0 is 0. "
+    "Then d and the sum s of the x are rounded to fp16. A pair of blocks adds scale * d * dot(their codes) "
+    "+ offset * s. The result has X's dtype."
+)
+PRODUCT_SUMMARY = f"Returns X [tokens, K] times the transpose of the weights [row, K]. {PRODUCT}"
+BY_EXPERT = "Returns [tokens * top_k, row], whose row i is X[i // top_k] times the transpose of W[e] [row, K]"
 
 OPERATORS = [
     custom_op(
         ggml_dequantize,
         "Tensor W, int quant_type, int m, int n, dtype? dtype",
-        "GGUF blocks (Q4_0, Q4_1, Q5_0, Q5_1 or Q8_0) as an [m, n] matrix, rounded to fp16 first.",
+        f"Returns the weights as [m, n] of dtype, or of fp16 if that is None. {BLOCKS} Each weight is "
+        "rounded to fp16 first, and in Q4_1 and Q5_1 so is scale * code.",
         dequantize_cases,
     ),
     multiplying(ggml_mul_mat_a8, PRODUCT_SIGNATURE, PRODUCT_SUMMARY, matrix_cases),
@@ -239,15 +250,15 @@ OPERATORS = [
         ggml_moe_a8,
         "Tensor X, Tensor W, Tensor sorted_token_ids, Tensor expert_ids, Tensor num_tokens_post_padded, "
         "int quant_type, int row, int top_k, int tokens",
-        "Row s of the result is ggml_mul_mat_a8 of X[s // top_k] and the expert of the block that lists s. "
-        "The lists are moe_align_block_size's, for blocks of 4.",
+        f"{BY_EXPERT}. The first num_tokens_post_padded[0] of sorted_token_ids list each i once, in runs of "
+        f"4 that are padded with tokens * top_k, and expert_ids has each run's e. {PRODUCT}",
         functools.partial(expert_cases, is_sorted=True),
         traffic=expert_traffic,
     ),
     multiplying(
         ggml_moe_a8_vec,
         "Tensor X, Tensor W, Tensor topk_ids, int top_k, int quant_type, int row, int tokens",
-        "Row s of the result is ggml_mul_mat_vec_a8 of X[s // top_k] and W[topk_ids.flatten()[s]].",
+        f"{BY_EXPERT}, with e = topk_ids.flatten()[i]. {PRODUCT}",
         functools.partial(expert_cases, is_sorted=False),
         traffic=expert_traffic,
     ),

@@ -16,7 +16,7 @@ from ..draw import Draw
 from ..entry import Case
 from ..tolerance import Close, Exact
 from .custom_op import custom_op
-from .recipes import filled, recipe
+from .recipes import argument_bytes, filled, recipe
 
 
 def align(
@@ -197,37 +197,41 @@ def sum_cases() -> Iterator[Case]:
 aligning = functools.partial(custom_op, tolerance=lambda call: Exact())
 
 
-def written_once(call: Call) -> int:
-    return sum(each.nbytes for each in call.given.values() if isinstance(each, Tensor))
-
-
 def lora_traffic(call: Call) -> float:
     """Only the parts of the active adapters are written."""
     listed = call["lora_ids"][: call["max_loras"]]
     share = int(call["adapter_enabled"][listed[listed >= 0]].sum()) / call["max_loras"]
     outputs = sum(each.nbytes for each in call.written().values())
-    return float(written_once(call) - (1 - share) * outputs)
+    return float(argument_bytes(call) - (1 - share) * outputs)
 
+
+ALIGNED = (
+    "sorted_token_ids lists the indices into the flattened topk_ids by rising expert, in any order within "
+    "one. Each expert's are padded to whole blocks, and the rest is filled, with topk_ids.numel(). "
+    "num_tokens_post_pad gets the length before that rest. expert_map first renumbers the experts, which "
+    "are at most 1024, and its -1 drops one. experts_ids has an element for each block of the list, and "
+    "gets its expert"
+)
 
 OPERATORS = [
     aligning(
         moe_align_block_size,
         "Tensor topk_ids, int num_experts, int block_size, Tensor! sorted_token_ids, Tensor! experts_ids, "
         "Tensor! num_tokens_post_pad, Tensor? expert_map=None",
-        "Lists the indices into the flattened topk_ids by expert, in any order within one, and pads each "
-        "expert's to whole blocks, and the rest, with topk_ids.numel(). Writes each block's expert (0 for "
-        "the rest) and the padded total. expert_map renumbers the experts, and its -1 drops one.",
+        f"Sorts tokens into blocks by expert. {ALIGNED}, or 0 for the rest.",
         align_cases,
         canonical=sorted_within_experts,
-        traffic=written_once,
+        traffic=argument_bytes,
     ),
     aligning(
         moe_lora_align_block_size,
         "Tensor topk_ids, Tensor token_lora_mapping, int num_experts, int block_size, int max_loras, "
         "int max_num_tokens_padded, int max_num_m_blocks, Tensor! sorted_token_ids, Tensor! experts_ids, "
         "Tensor! num_tokens_post_pad, Tensor adapter_enabled, Tensor lora_ids, Tensor? expert_map=None",
-        "moe_align_block_size for the tokens of each enabled adapter among lora_ids[:max_loras], into that "
-        "adapter's part of the outputs. Blocks that are left over get -1. Other parts are untouched.",
+        "Sorts tokens into blocks by expert, for each adapter a among lora_ids[:max_loras] that is not -1 "
+        "and has adapter_enabled[a]. Only tokens t with token_lora_mapping[t] == a count. Each output is "
+        f"max_loras equal parts, of which a gets part a, and the others stay. Within a part, {ALIGNED}, or "
+        "-1 for the rest.",
         lora_cases,
         canonical=sorted_within_experts,
         traffic=lora_traffic,
@@ -240,7 +244,7 @@ OPERATORS = [
         "to whole blocks, and the rest, with experts * max_tokens_per_batch. Writes each block's expert (-1 "
         "for the rest) and the padded total.",
         batched_cases,
-        traffic=written_once,
+        traffic=argument_bytes,
     ),
     custom_op(
         moe_sum,
@@ -248,6 +252,6 @@ OPERATORS = [
         "Sums input [tokens, topk, hidden] over topk.",
         sum_cases,
         tolerance=lambda call: Close(terms=call["input"].shape[1]),
-        traffic=written_once,
+        traffic=argument_bytes,
     ),
 ]

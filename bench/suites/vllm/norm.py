@@ -11,7 +11,7 @@ from ..draw import Draw
 from ..entry import Case, Size
 from .custom_op import computed, custom_op
 from .recipes import bytes_of, recipe
-from .rope import rotated, rotation_table
+from .rope import ROTATION, rotated, rotation_table
 from .rounding import Rounded
 
 # Tiny ones show whether epsilon counts.
@@ -154,8 +154,9 @@ OPERATORS = [
         fused_qk_norm_rope,
         "Tensor! qkv, int num_heads_q, int num_heads_k, int num_heads_v, int head_dim, float eps, Tensor "
         "q_weight, Tensor k_weight, Tensor cos_sin_cache, bool is_neox, Tensor position_ids",
-        "A row of qkv holds a token's query, key and value heads. Each query and key head is RMS-normalised, "
-        "times its weight, and rotated as by rotary_embedding. The values stay.",
+        "A row of qkv holds a token's query, key and value heads. Each query and key head x becomes x * "
+        f"rsqrt(mean(x**2) + eps) times its weight, and is then rotated, with R = head_dim. {ROTATION} The "
+        "values stay.",
         qk_cases, tolerance=lambda call: Rounded(call["head_dim"]), traffic=qk_traffic,
     ),
 ]  # fmt: skip

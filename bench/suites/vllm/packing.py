@@ -5,6 +5,7 @@ column of eight that four threads hold, `thread` is one of the four, and `pair` 
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -35,6 +36,17 @@ class Order(NamedTuple):
         axes = [names.index(name) for name in digits]
         return stored.reshape([digits[name] for name in names]).permute(axes).reshape(shape)
 
+    def formula(self, matrix: str, rows: str = "K") -> str:
+        """`store` as a statement gives it, for a matrix of that name with so many rows and N columns."""
+        extents: dict[str, str] = {}
+        for axis, extent in zip(self.plain.split("|"), (rows, "N"), strict=True):
+            rest, *inner = axis.split()
+            radices = dict(each.split(":") for each in inner)
+            tile = math.prod(map(int, radices.values()))
+            extents |= {rest: f"{extent} // {tile}" if inner else extent, **radices}
+        axes = tuple(map(list(extents).index, self.stored.split()))
+        return f"{matrix}.reshape({', '.join(extents.values())}).permute{axes}.flatten()"
+
 
 def fields(words: torch.Tensor, bits: int) -> torch.Tensor:
     """Flat, as uint8, from each word's lowest bits up."""
@@ -60,16 +72,23 @@ def awq(bits: int) -> Order:
     return Order(f"K | N step:{16 // bits} pair:2", "K N pair step")
 
 
-def marlin(bits: int, is_a_8bit: bool = False, is_sparse: bool = False) -> Order:
-    """Tiles of 16 by 64, or of 32 by 32 for 8-bit activations. A sparse matrix has only its kept rows."""
-    if is_a_8bit:
-        in_word = "quad upper" if bits == 4 else "upper quad"
-        return Order(
-            "K upper:2 thread:4 quad:4 | N part:2 right:2 lane:8", f"K N lane thread part right {in_word}"
-        )
-    columns = "lane:8 right:2 part:4" if is_sparse else "part:4 right:2 lane:8"
+def marlin(bits: int) -> Order:
+    """Tiles of 16 by 64."""
     in_word = "pair right upper" if bits == 4 else "right pair upper"
-    return Order(f"K upper:2 thread:4 pair:2 | N {columns}", f"K N lane thread part {in_word}")
+    return Order("K upper:2 thread:4 pair:2 | N part:4 right:2 lane:8", f"K N lane thread part {in_word}")
+
+
+def sparse_marlin(bits: int) -> Order:
+    """Of the kept rows."""
+    return Order("K upper:2 thread:4 pair:2 | N lane:8 right:2 part:4", marlin(bits).stored)
+
+
+def marlin_for_bytes(bits: int) -> Order:
+    """Tiles of 32 by 32, for 8-bit activations."""
+    in_word = "quad upper" if bits == 4 else "upper quad"
+    return Order(
+        "K upper:2 thread:4 quad:4 | N part:2 right:2 lane:8", f"K N lane thread part right {in_word}"
+    )
 
 
 def marlin_zeros(bits: int) -> Order:
@@ -85,3 +104,10 @@ SPARSE_POSITIONS = Order(
 )
 ALLSPARK = Order("K upper:2 thread:4 pair:2 | N part:4 lane:8", "N lane K thread part upper pair")
 ALLSPARK_SCALES = Order("G | N part:4 lane:8", "G N lane part")
+
+# For the operators' statements.
+PACKED = "Fields are packed from each word's lowest bits up."
+
+
+def by_width(order: Callable[[int], Order], matrix: str, rows: str = "K") -> str:
+    return f"{order(4).formula(matrix, rows)} at 4 bits, or {order(8).formula(matrix, rows)} at 8"

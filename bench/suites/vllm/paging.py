@@ -8,6 +8,9 @@ from ..draw import Draw, Shape
 from .custom_op import FP8
 from .recipes import bounds_of
 
+# For the operators' statements.
+QUANTIZED_CACHE = "kv_cache_dtype is 'auto', or else 'fp8' or 'fp8_e4m3' for a cache with bytes of e4m3"
+
 
 def block_table(draw: Draw, lengths: Sequence[int], block: int) -> tuple[torch.Tensor, int]:
     """With the cache's number of blocks. They are in any order, and a row goes on with blocks not its own."""

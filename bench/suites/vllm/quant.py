@@ -240,8 +240,11 @@ def after_norm(reference: Callable[..., Any]) -> Callable[[Call], Tolerance]:
 
 SCALED = "A scale is the greatest magnitude, or scale_ub if that is less, over 127 for int8 or 448 for e4m3"
 FLOORED = f"{SCALED}, and at least 2**-23 for int8 or 1 / (448 * 512) for e4m3."
-ROUNDED = "Values are divided by the scale and rounded to the nearest, saturating."
-NORMED = "Adds residual if given, which becomes the sum, and takes the RMS norm times weight."
+ROUNDED = "Values are divided by the scale and rounded to the nearest, saturating. 0 / 0 is 0."
+NORMED = (
+    "Takes s * rsqrt(mean(s**2) + epsilon) * weight along the last axis, where s is input, plus residual if "
+    "given, which then becomes s."
+)
 
 OPERATORS = [
     custom_op(
@@ -263,9 +266,10 @@ OPERATORS = [
     ),
     custom_op(
         scaled_int8_quant, "Tensor input, Tensor? scale=None, Tensor? azp=None, bool symmetric=True",
-        "Returns round(input / scale) + azp as int8, saturating, with scale and azp (None if symmetric). "
-        "With no scale given, each row has its own, as [rows, 1]: max|x| / 127 if symmetric, or else (max - "
-        "min) / 255 with the int32 azp = round(-128 - min / scale).",
+        "Returns round(input / scale) + azp as int8, saturating, then scale and azp (None if symmetric). "
+        "With no scale given, each row along the last axis has its own in fp32, as [rows, 1]. If symmetric, "
+        "it is max|x| / 127, and a row of zeros gives zeros. Otherwise no row is constant, and it is (max - "
+        "min) / 255, with the int32 azp = round(-128 - min / scale).",
         int8_cases, tolerance=int8_tolerance,
     ),
     custom_op(

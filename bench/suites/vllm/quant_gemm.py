@@ -17,7 +17,7 @@ from ..entry import Case
 from ..tolerance import Close
 from . import packing
 from .custom_op import custom_op
-from .packing import fields
+from .packing import PACKED, by_width, fields, sparse_marlin
 from .recipes import filled, random_words, recipe
 from .scalar_type import UINT4, UINT4B8, UINT8B128, ScalarType
 
@@ -191,7 +191,7 @@ def gptq_marlin_24_gemm(
     b_q_type: ScalarType, size_m: int, size_n: int, size_k: int,
 ) -> Tensor:  # fmt: skip
     bits, groups, kept = b_q_type.size_bits, len(b_scales), size_k // 2
-    codes = packing.marlin(bits, is_sparse=True).restore(fields(b_q_weight, bits), kept, size_n)
+    codes = sparse_marlin(bits).restore(fields(b_q_weight, bits), kept, size_n)
     positions = packing.SPARSE_POSITIONS.restore(fields(b_meta, 2), kept, size_n).view(-1, 2, size_n)
     scales = packing.SPARSE_GROUP_SCALES.restore(b_scales, groups, size_n) if groups > 1 else b_scales
     values = dequantized(codes, b_q_type.bias, scales).view(positions.shape)
@@ -289,13 +289,15 @@ product = functools.partial(
     tolerance=lambda call: Close(terms=activations(call).shape[1]),
     precision=lambda call: "bf16" if activations(call).dtype == BF16 else "fp16",
 )
+GROUPS = "zero and scale have a row for each group of K's rows, and a group has a multiple of 16."
 
 OPERATORS = [
     product(
         awq_gemm,
         "Tensor input, Tensor qweight, Tensor scales, Tensor qzeros, int split_k_iters",
-        "input [M, K] times (q - zero) * scale, in groups along K. qweight [K, N/8] and qzeros [groups, N/8] "
-        "hold columns 0 2 4 6 1 3 5 7 from a word's lowest 4 bits up. split_k_iters is only a hint.",
+        f"Returns input [M, K] @ ((q - zero) * scale). {GROUPS} Groups are equal runs. qweight [K, N / 8] "
+        "and qzeros [groups, N / 8] hold the columns 0 2 4 6 1 3 5 7 from a word's lowest 4 bits up. "
+        "split_k_iters is only a hint.",
         awq_cases,
         flops=flops("scales"),
     ),
@@ -303,9 +305,11 @@ OPERATORS = [
         gptq_gemm,
         "Tensor a, Tensor b_q_weight, Tensor b_gptq_qzeros, Tensor b_gptq_scales, Tensor b_g_idx, "
         "bool use_exllama, bool use_v2_format, int bit",
-        "a [M, K] times (q - zero) * scale. q is packed along K, and the zeros along N, less one unless "
-        "use_v2_format. b_g_idx has each row's group; but with use_exllama, q is as gptq_shuffle leaves it, "
-        "groups are equal runs, and b_g_idx is empty or has each row's column of a.",
+        f"Returns a [M, K] @ ((q - zero) * scale), where q has 2, 4 or 8 bits. {GROUPS} {PACKED} A word of "
+        "b_q_weight [K * bit / 32, N] has consecutive rows of q. One of b_gptq_qzeros has consecutive "
+        "columns of zero, or of zero - 1 unless use_v2_format. b_g_idx has each row's group. But with "
+        "use_exllama, groups are equal runs; b_g_idx is empty, or a[:, b_g_idx] takes a's place; and below "
+        "8 bits, a word has its even rows in its low half and its odd ones in its high half.",
         gptq_cases,
         flops=flops("b_gptq_scales"),
     ),
@@ -315,8 +319,15 @@ OPERATORS = [
         "Tensor? global_scale, Tensor? b_zeros, Tensor? g_idx, Tensor? perm, Tensor workspace, "
         "ScalarType b_q_type, int size_m, int size_n, int size_k, bool is_k_full=True, "
         "bool use_atomic_add=False, bool use_fp32_reduce=False, bool is_zp_float=False",
-        "a[:, perm] times (q - zero) * scale, plus b_bias, all in Marlin's orders, into c if given. The zero "
-        "is b_q_type.bias if b_zeros is empty. Groups are equal runs of rows if is_k_full, or else g_idx.",
+        "Returns a [M, K] @ ((q - zero) * scale) + b_bias, in c if given. q has b_q_type.size_bits bits, "
+        f"and 64 divides N. {GROUPS} The G groups are equal runs. Unless perm and g_idx are empty, a[:, "
+        f"perm] takes a's place, and then if not is_k_full, g_idx has each row's group. {PACKED} The fields "
+        f"of b_q_weight are {by_width(packing.marlin, 'q')}. Those of b_zeros are "
+        f"{by_width(packing.marlin_zeros, 'zero', 'G')}; if it is empty, zero is b_q_type.bias. The "
+        f"elements of b_scales are {packing.MARLIN_GROUP_SCALES.formula('scale', 'G')}, or if G is 1, "
+        f"{packing.MARLIN_CHANNEL_SCALES.formula('scale', 'G')}, which is also the order of b_bias. "
+        "a_scales and global_scale are None, is_zp_float is false, and workspace and the other flags can be "
+        "ignored.",
         marlin_cases,
         flops=flops("b_scales"),
     ),
@@ -324,8 +335,14 @@ OPERATORS = [
         gptq_marlin_24_gemm,
         "Tensor a, Tensor b_q_weight, Tensor b_meta, Tensor b_scales, Tensor workspace, "
         "ScalarType b_q_type, int size_m, int size_n, int size_k",
-        "a times (q - b_q_type.bias) * scale, where two of every four rows of a column are kept, in sparse "
-        "Marlin's order, and b_meta says which.",
+        "Returns a [M, K] @ w, where a column of w keeps two of every four rows and is otherwise 0. q and p "
+        "are [H, N] with H = K / 2, and w[i // 2 * 4 + p[i, j], j] is (q[i, j] - b_q_type.bias) * scale. q "
+        "has b_q_type.size_bits bits, and 64 divides N. scale has a row for each of G equal runs of K's "
+        f"rows, and a run has a multiple of 32. {PACKED} The fields of b_q_weight are "
+        f"{by_width(sparse_marlin, 'q', 'H')}. The 2-bit fields of b_meta are "
+        f"{packing.SPARSE_POSITIONS.formula('p', 'H')}. The elements of b_scales are "
+        f"{packing.SPARSE_GROUP_SCALES.formula('scale', 'G')}, or in plain order if G is 1. workspace can "
+        "be ignored.",
         sparse_cases,
         flops=flops("b_scales", density=0.5),
     ),
@@ -333,8 +350,11 @@ OPERATORS = [
         allspark_w8a16_gemm,
         "Tensor a, Tensor b_qweight, Tensor b_scales, Tensor? b_qzeros, int n, int group_size, int sm_count, "
         "int sm_version, int CUBLAS_M_THRESHOLD, bool has_zp, bool n32k16_reorder",
-        "a [M, K] times (q - 128 - zero) * scale, with a zero and a scale for each of n columns, all in "
-        "AllSpark's n32k16 order.",
+        "Returns the first n columns of a [M, K] @ ((q - 128 - zero) * scale). q is [K, N], where 16 "
+        "divides K and N is n rounded up to a multiple of 32. zero and scale have one row. The bytes of "
+        f"b_qweight are {packing.ALLSPARK.formula('q')}. The elements of b_scales are "
+        f"{packing.ALLSPARK_SCALES.formula('scale', '1')}, and b_qzeros has zero in that order, or is None "
+        "for 0. group_size is -1, and the arguments after it can be ignored.",
         allspark_cases,
         flops=flops("b_scales"),
     ),

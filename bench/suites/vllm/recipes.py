@@ -52,3 +52,8 @@ def bounds_of(draw: Draw, lengths: Sequence[int]) -> torch.Tensor:
 def bytes_of(*names: str) -> Callable[[Call], float]:
     """Of these arguments. One that is read and written is named twice."""
     return lambda call: sum(each.nbytes for name in names for each in tensors({name: call[name]}).values())
+
+
+def argument_bytes(call: Call) -> int:
+    """For an operator that reads nothing that it writes."""
+    return sum(each.nbytes for each in tensors(call.given).values())

@@ -13,13 +13,14 @@ from ..entry import Case
 from ..tolerance import Exact
 from . import packing
 from .custom_op import FP8, custom_op
-from .packing import fields, words
+from .packing import PACKED, by_width, fields, words
 from .recipes import filled, random_words, recipe
 
 
 def in_marlin_order(codes: Tensor, experts: int, bits: int, is_a_8bit: bool) -> Tensor:
     """`codes` has one expert's rows after another's."""
-    stored = words(packing.marlin(bits, is_a_8bit).store(codes), bits)
+    order = packing.marlin_for_bytes(bits) if is_a_8bit else packing.marlin(bits)
+    stored = words(order.store(codes), bits)
     return stored.view(experts, -1, codes.shape[1] * bits // 2)
 
 
@@ -154,41 +155,49 @@ repacking = functools.partial(custom_op, tolerance=lambda call: Exact())
 MARLIN_SIGNATURE = (
     "Tensor b_q_weight, Tensor perm, int size_k, int size_n, int num_bits, bool is_a_8bit=False"
 )
+TO_MARLIN = (
+    "Returns each expert's weights q [K, N] as int32 [expert, K / 16, N * bits / 2], where 64 divides N. "
+    f"{PACKED} An expert's fields are to be {by_width(packing.marlin, 'q')}. With is_a_8bit, they are to be "
+    f"{by_width(packing.marlin_for_bytes, 'q')}."
+)
 
 OPERATORS = [
     repacking(
         gptq_marlin_moe_repack,
         MARLIN_SIGNATURE,
-        "Each expert's GPTQ weights [K * bits / 32, N] in Marlin's order [K / 16, N * bits / 2]. "
-        "Row k comes from row perm[expert, k], unless perm is empty.",
+        f"{TO_MARLIN} A word of b_q_weight [expert, K * bits / 32, N] has consecutive rows. Row k of q is "
+        "row perm[expert, k] of those, or row k if perm is empty.",
         functools.partial(marlin_cases, is_awq=False),
     ),
     repacking(
         awq_marlin_moe_repack,
         MARLIN_SIGNATURE,
-        "Each expert's AWQ weights [K, N * bits / 32] in Marlin's order [K / 16, N * bits / 2]. "
-        "perm is ignored.",
+        f"{TO_MARLIN} A word of b_q_weight [expert, K, N * bits / 32] has consecutive columns of q: the "
+        "even ones in its low half, and the odd ones in its high half. perm is ignored.",
         functools.partial(marlin_cases, is_awq=True),
     ),
     repacking(
         gptq_shuffle,
         "Tensor! q_weight, Tensor q_perm, int bit",
-        "In place, row k of GPTQ weights becomes row q_perm[k], unless q_perm is empty. Then, at 2 and 4 "
+        "A word of q_weight [K * bit / 32, N] has consecutive rows of 2, 4 or 8 bits, from its lowest bits "
+        "up. In place, row k takes the values of row q_perm[k], unless q_perm is empty. Then, at 2 and 4 "
         "bits, each word's even fields move to its low half and the odd ones to its high half.",
         shuffle_cases,
     ),
     repacking(
         marlin_int4_fp8_preprocess,
         "Tensor! qweight, Tensor? qzeros_or_none=None, bool inplace=False",
-        "Each 4-bit q becomes q - zero if that is not negative, or else 15 - q. The zero is 8, or the "
-        "matching field of the row of qzeros_or_none for its group of rows.",
+        "Each 4-bit field q of the int32 matrix qweight becomes q - zero if that is not negative, or else "
+        "15 - q. The zero is 8, or else the matching field of qzeros_or_none, which has a row for each "
+        "equal run of qweight's rows. Returns qweight if inplace, or else a new tensor.",
         preprocess_cases,
         traffic=lambda call: 2 * call["qweight"].nbytes,
     ),
     repacking(
         cutlass_pack_scale_fp8,
         "Tensor scales",
-        "Each fp8 scale times -8, -7, ..., -1, rounded to fp8 with saturation, in one flat tensor.",
+        "Returns one flat e4m3 tensor with eight elements for each e4m3 scale in turn: it times -8, -7, "
+        "..., -1, rounded to the nearest, saturating.",
         scale_cases,
     ),
 ]

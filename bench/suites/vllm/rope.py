@@ -85,14 +85,18 @@ def traffic(call: Call) -> float:
     return float((2 * heads + call["positions"].unique().numel()) * call["cos_sin_cache"][0].nbytes)
 
 
+ROTATION = (
+    "Pairs (x, y) of a head's first R features become (x*cos - y*sin, y*cos + x*sin). The row of "
+    "cos_sin_cache [position, R] at the token's position holds R/2 cosines, then the sines. Pair i is the "
+    "features i and i + R/2 if is_neox, or else 2i and 2i + 1."
+)
+
 OPERATORS = [
     custom_op(
         rotary_embedding,
         "Tensor positions, Tensor! query, Tensor!? key, int head_size, Tensor cos_sin_cache, bool is_neox",
-        "Rotates pairs (x, y) of each head's first R features to (x*cos - y*sin, y*cos + x*sin). A row of "
-        "cos_sin_cache [position, R] holds R/2 cosines, then the sines. Pair i is the features i and i + "
-        "R/2 if is_neox, or else 2i and 2i + 1. query and key have the axes of positions, then heads * "
-        "head_size features as one axis or two.",
+        "Rotates query and key, which have the axes of positions, then heads * head_size features as one "
+        f"axis or two. {ROTATION}",
         cases, tolerance=tolerance, traffic=traffic,
     ),
 ]  # fmt: skip

@@ -12,8 +12,7 @@ from ..entry import Case
 from ..outputs import Outputs
 from ..tolerance import Close, Expected, Finding
 from .custom_op import computed, custom_op
-from .moe import written_once
-from .recipes import filled, recipe
+from .recipes import argument_bytes, filled, recipe
 
 
 def best(values: Tensor, count: int) -> Tensor:
@@ -136,19 +135,22 @@ OPERATORS = [
         topk_softmax,
         "Tensor! topk_weights, Tensor! topk_ids, Tensor! token_expert_indices, Tensor gating_output, "
         "bool renormalize=False",
-        "The k largest of each row's softmax, best first and ties to the lower expert, scaled to sum to one "
-        "if renormalize. token_expert_indices[t, j] is j * tokens + t.",
+        "topk_ids [tokens, k] gets the experts with each row's k greatest logits, best first and ties to "
+        "the lower. topk_weights gets their shares of the row's softmax, scaled to sum to one if "
+        "renormalize. token_expert_indices[t, j] is j * tokens + t.",
         softmax_cases,
-        traffic=written_once,
+        traffic=argument_bytes,
     ),
     custom_op(
         grouped_topk,
         "Tensor scores, int num_expert_group, int topk_group, int topk, bool renormalize, "
         "float routed_scaling_factor, Tensor bias, int scoring_func=0",
-        "Ranks experts by score (its sigmoid if scoring_func is 1) plus bias, and groups by the sum of their "
-        "two best, rounding each step to the scores' type; ties go to the lower. Returns the fp32 unbiased "
-        "weights, renormalised if asked and then scaled, and the int32 ids of the topk best in the "
-        "topk_group best groups. A token with too few finite groups gets the first topk experts at 1 / topk.",
+        "Ranks experts by score (its sigmoid if scoring_func is 1) plus bias, and groups by the sum of "
+        "their two best, rounding each step to the scores' type; ties go to the lower. Groups are equal "
+        "runs of two experts or more. An expert whose score is not finite, or a group whose sum is not, "
+        "ranks last. Returns the fp32 unbiased weights, renormalised if asked and then scaled, and the "
+        "int32 ids of the topk best in the topk_group best groups, best first. A token with fewer finite "
+        "groups than that gets the first topk experts, each with the weight 1 / topk.",
         grouped_cases,
         tolerance=lambda call: CloseToBaseline(),
     ),

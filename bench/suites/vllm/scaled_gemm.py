@@ -109,21 +109,25 @@ product = functools.partial(
     flops=lambda call: 2 * call["a"].numel() * call["b"].shape[1],
     precision=lambda call: "int8" if call["a"].dtype == INT8 else "fp8",
 )
+OPERANDS = (
+    "a is [M, K], or has several axes for M, which the result keeps. b is [K, N] and column-major. scale_a "
+    "is [1, 1] or [M, 1], and scale_b is [1, 1] or [1, N]."
+)
 
 OPERATORS = [
     product(
         cutlass_scaled_mm,
         "Tensor a, Tensor b, Tensor scale_a, Tensor scale_b, dtype out_dtype, Tensor? bias=None",
-        "(scale_a * a) @ (scale_b * b) + bias, for int8 or fp8 and a column-major b. A scale is for the "
-        "whole tensor, for each row of a or column of b, or for blocks of 1 by 128 in a and 128 by 128 in b.",
+        f"Returns (scale_a * a) @ (scale_b * b) + bias, for int8 or e4m3. {OPERANDS} Or else both scales "
+        "are for blocks, of 1 by 128 in a and 128 by 128 in b, and may be column-major.",
         plain_cases,
     ),
     product(
         cutlass_scaled_mm_azp,
         "Tensor a, Tensor b, Tensor scale_a, Tensor scale_b, dtype out_dtype, Tensor azp_adj, "
         "Tensor? azp=None, Tensor? bias=None",
-        "scale_a * scale_b * (a @ b - azp * azp_adj) + bias, for int8 and a column-major b. azp has a zero "
-        "point for each row, or is one, and azp_adj has a number for each column.",
+        f"Returns scale_a * scale_b * (a @ b - azp * azp_adj) + bias, for int8. {OPERANDS} azp is int32 [M, "
+        "1], or None for 1, and azp_adj is int32 [N].",
         zero_point_cases,
     ),
 ]

@@ -46,7 +46,8 @@ def selective_scan_fwd(
     interval = (torch.nn.functional.softplus(interval) if delta_softplus else interval) * is_due[..., None]
     grouped = (B.shape[-3], -1)
     held = computed(ssm_states[first]).unflatten(1, grouped)
-    held = held * (0 if has_initial_state is None else has_initial_state[:, None, None, None])
+    resumes = torch.zeros_like(sequence, dtype=torch.bool) if has_initial_state is None else has_initial_state
+    held = held.where(resumes[:, None, None, None], 0)
     rates, outputs = A.unflatten(0, grouped), []
     intervals, inputs = (each.unflatten(2, grouped)[..., None] for each in (interval, interval * x))
     moments = zip(intervals, inputs, in_time(B)[:, :, :, None], in_time(C)[..., None], strict=True)
@@ -164,12 +165,13 @@ OPERATORS = [
         "For each channel and step, d = delta + delta_bias_ (then softplus, if asked), h = exp(d * A) * h + "
         "d * u * B and y = C . h + D_ * u. delta becomes y; or z_ becomes y * silu(z_), and delta may hold "
         "anything. u, delta and z_ are [batch, channel, step], A is [channel, N], and B and C are [batch, "
-        "group, N, step]. With query_start_loc they have no batch axis, and it bounds the sequences. h of "
-        "sequence i is kept in ssm_states[cache_indices[i]] (or [i]), and starts as that if "
-        "has_initial_state[i], or else as 0. A sequence whose index is pad_slot_id is skipped. If the last "
-        "three are given, cache_indices[i] is a row of indices: h starts from the one at "
-        "initial_state_idx[i], goes to the one at first[i] + k after the k-th block of block_size steps "
-        "(from 0), and to the one at last[i] at the end.",
+        "group, N, step], where groups are equal runs of channels. With query_start_loc they have no batch "
+        "axis, and it bounds the sequences. h of sequence i is kept in ssm_states[cache_indices[i]] (or "
+        "[i]), and starts as that if has_initial_state is given and true at i, or else as 0. A sequence "
+        "that is empty, or whose index is pad_slot_id, is skipped. If the last three (first, last and "
+        "initial_state_idx) are given, 8 divides block_size and cache_indices[i] is a row of indices: h "
+        "starts from the one at initial_state_idx[i], goes to the one at first[i] + k after block k (from "
+        "0) of block_size steps unless that is the end, and to the one at last[i] at the end.",
         cases, tolerance=tolerance, canonical=without_ungated, traffic=traffic,
         flops=lambda call: 7 * call["u"].numel() * call["A"].shape[1],
     ),

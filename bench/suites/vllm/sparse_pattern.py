@@ -118,14 +118,16 @@ CONVERSION = custom_op(
     convert_vertical_slash_indexes,
     "Tensor q_seqlens, Tensor kv_seqlens, Tensor vertical_indexes, Tensor slash_indexes, int context_size, "
     "int block_size_M, int block_size_N, bool causal=True",
-    "Returns block_count, block_offset, column_count and column_index: for each [batch, head, block of M "
-    "queries], a count and a list as long as the slashes, then the same for the verticals. All else is 0, "
-    "as are blocks past q_seqlens. Let L be the block's end plus kv_seqlen, less q_seqlen if causal. "
-    "Slashes s count from the first below L (or else the last); if not causal, only until a later one is "
-    "below the block's start. Each reaches r = max(L - s, M). The first, and any with r > end + M, starts "
-    "the range [r - M, r); else r > end adds M to end. If the first is above L, the range is the N keys "
-    "from L (from kv_seqlen if not causal). Ranges are cut at kv_seqlen and listed as offsets in steps of "
-    "N. After each slash, the next verticals are passed while they are below end, and listed if below the "
-    "range's start. Those left at last are listed only if not causal.",
+    "Returns the int32 block_count, block_offset, column_count and column_index. For each [batch, head, "
+    "block of M of the context_size queries], they have a count and a list as long as the slashes, then the "
+    "same for the verticals. The indexes are [batch, head, at least one], and N >= M. All else is 0, as are "
+    "blocks that start at or past q_seqlen. Let L be the block's start plus M plus kv_seqlen, less q_seqlen "
+    "if causal. Slashes s count in their order, from the first below L (or else the last); if not causal, "
+    "only up to and without a later one that is below the block's start. Each reaches r = max(L - s, M). "
+    "The first, and any with r > end + M, starts the range [start, end) = [r - M, r); else r > end adds M "
+    "to end. If the first is above L, its range is the N keys from L (from kv_seqlen if not causal). Each "
+    "range, cut at kv_seqlen, is listed as offsets from its start in steps of N. After each slash that "
+    "counts, the next verticals are passed while they are below end, and listed if below start. Those left "
+    "at last are listed only if not causal.",
     cases, tolerance=lambda call: Exact(),
 )  # fmt: skip
