@@ -1,4 +1,4 @@
-"""What the suite `domains` promises of the cases that only a GPU runs. test_domains.py runs these."""
+"""What the suite `domains` promises of the cases that only a GPU runs."""
 
 from unittest import mock
 

@@ -65,6 +65,11 @@ def test_a_quotient_that_fp32_holds_is_exact():
     assert torch.equal(pointwise.div(quotients * divisors, divisors), quotients)
 
 
+def test_a_negative_float_wraps_around_in_a_byte():
+    x = torch.tensor([-3.5, -1, -0.5, 7.9, 255])
+    assert copy.to_dtype(x, torch.uint8).tolist() == x.to(torch.uint8).tolist() == [253, 255, 0, 7, 255]
+
+
 def shuffled(shape, choose):
     """Of integers, with its axes in any order, and perhaps with gaps."""
     order = choose.sample(range(len(shape)), len(shape))
@@ -133,6 +138,7 @@ X = torch.ones(4, 4)
         (lambda: pointwise.div(X, X, rounding_mode="up"), "rounding_mode"),
         (lambda: copy.cat([X, X[:, :2]]), "must agree"),
         (lambda: fill.arange_start_step(0, 5, -1), "does not lead"),
+        (lambda: fill.affine_grid_generator(X[None, :2, :3].int(), (1, 1, 2, 2), True), "needs floats"),
         (lambda: draws.bernoulli(X, 1.5), "between 0 and 1"),
     ],
 )

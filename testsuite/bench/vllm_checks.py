@@ -1,6 +1,7 @@
 """The vLLM suite's references against plain formulas, its tolerances, and what no small case reaches."""
 
 import functools
+import itertools
 
 import pytest
 import torch
@@ -25,8 +26,8 @@ from tcc_kernel.bench.kernels.vllm import (
 )
 from tcc_kernel.bench.suites.vllm import attention as attention_references
 from tcc_kernel.bench.suites.vllm import cache as cache_references
+from tcc_kernel.bench.suites.vllm import packing, sparse_pattern
 from tcc_kernel.bench.suites.vllm import scan as scan_references
-from tcc_kernel.bench.suites.vllm import sparse_pattern
 from tcc_kernel.bench.suites.vllm import transform as transform_references
 
 ONE = torch.ones(1)
@@ -91,7 +92,8 @@ def test_runs_of_slots_may_start_and_end_anywhere(block):
     assert_close(ours, expected, atol=0, rtol=0)
 
 
-def test_the_scans_reference_is_the_recurrence():
+@pytest.mark.parametrize("module", [scan_references, scan])
+def test_the_scan_is_the_recurrence(module):
     u, delta, a, (b, c) = torch.randn(3, 9), torch.rand(3, 9), -torch.rand(3, 2), torch.randn(2, 1, 2, 9)
     states, out = torch.randn(2, 3, 2), delta.clone()
     held, expected = [torch.zeros(3, 2), states[1].clone()], torch.empty(3, 9)
@@ -99,22 +101,8 @@ def test_the_scans_reference_is_the_recurrence():
         elapsed = delta[:, step, None]
         held[owner] = (elapsed * a).exp() * held[owner] + elapsed * u[:, step, None] * b[0, :, step]
         expected[:, step] = held[owner] @ c[0, :, step]
-    scan_references.selective_scan_fwd(
-        u,
-        out,
-        a,
-        b,
-        c,
-        None,
-        None,
-        None,
-        False,
-        int32(0, 4, 9),
-        None,
-        torch.tensor([False, True]),
-        states,
-        -1,
-    )
+    states[0], bounds, resumes = torch.nan, int32(0, 4, 9), torch.tensor([False, True])
+    module.selective_scan_fwd(u, out, a, b, c, None, None, None, False, bounds, None, resumes, states, -1)
     assert_close((out, states), (expected, torch.stack(held)))
 
 
@@ -123,6 +111,53 @@ def test_slashes_merge_into_blocks_and_hide_their_verticals():
         int32(4), int32(40), int32([[1, 7, 20, 38]]), int32([[30, 28, 0]]), 4, 4, 4
     )
     assert [each.flatten().tolist() for each in lists] == [[3], [6, 10, 36], [2], [1, 20, 0, 0]]
+
+
+def lists_as_stated(top, queries, keys, verticals, slashes, height, width, causal):
+    """The offsets and the columns of one block of queries, by the words of the operator's statement."""
+    limit, offsets, columns, ranges = top + height + keys - queries * causal, [], [], []
+    first, *later = list(itertools.dropwhile(lambda each: each >= limit, slashes)) or slashes[-1:]
+    for slash in (first, *itertools.takewhile(lambda each: causal or each >= top, later)):
+        reach = max(limit - slash, height)
+        if not ranges and slash > limit:
+            ranges.append([start := limit if causal else keys, start + width])
+        elif not ranges or reach > ranges[-1][1] + height:
+            ranges.append([reach - height, reach])
+        elif reach > ranges[-1][1]:
+            ranges[-1][1] += height
+        while verticals and verticals[0] < ranges[-1][1]:
+            columns += verticals[:1] * (verticals[0] < ranges[-1][0])
+            verticals = verticals[1:]
+    for start, end in ranges:
+        offsets += range(start, min(end, keys), width)
+    return offsets, columns + ([] if causal else verticals)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_sparse_patterns_reference_is_its_statement(seed):
+    operator = sparse_pattern.CONVERSION
+    for case in (each for each in operator.cases() if each.size == "small"):
+        given = draw_call(operator, case, Device("cpu"), Seeds(seed, seed)).spelled()[0]
+        queries, keys, verticals, slashes = (each.tolist() for each in given[:4])
+        counts, blocks, column_counts, columns = sparse_pattern.convert_vertical_slash_indexes(*given)
+        for at in itertools.product(*map(range, counts.shape)):
+            batch, head, top = *at[:2], at[2] * given[5]
+            pattern = queries[batch], keys[batch], verticals[batch][head], slashes[batch][head]
+            expected = lists_as_stated(top, *pattern, *given[5:]) if top < queries[batch] else ([], [])
+            assert (blocks[at][: counts[at]].tolist(), columns[at][: column_counts[at]].tolist()) == expected
+
+
+@pytest.mark.parametrize(
+    "order", [packing.marlin(4), packing.marlin_zeros(8), packing.SPARSE_POSITIONS, packing.ALLSPARK]
+)
+def test_a_stated_order_is_the_stored_one(order):
+    q = torch.arange(32 * 128).view(32, 128)
+    assert torch.equal(eval(order.formula("q"), {"q": q, "K": 32, "N": 128}), order.store(q))
+
+
+def test_a_tensor_of_zeros_is_quantized_to_zeros():
+    values, scale = quant.scaled_fp8_quant(torch.zeros(3, 40))
+    assert not values.float().any() and scale.tolist() == [0]
 
 
 def normalized_as_by_vllm(x, weight, epsilon):
@@ -184,6 +219,7 @@ X, SLOTS = torch.ones(2, 96), torch.arange(2)
         (lambda: norm.rms_norm(X, X, ONE, 0.1), "does not fit"),
         (lambda: transform.hadacore_transform(X), "power of two"),
         (lambda: quant.scaled_int8_quant(torch.empty(1, 70000)), "the limit is 65536"),
+        (lambda: quant.scaled_int8_quant(torch.empty(2**31, dtype=torch.half), ONE), "the limit is 2..30"),
         (lambda: quant.scaled_int8_quant(X, ONE, symmetric=False), "azp"),
         (lambda: quant.rms_norm_per_block_quant(X, X[0], 0.1, torch.int8, [1, 64]), "fill a row"),
         (lambda: quant.convert_fp8(X.byte(), X, 1.0, "fp4"), "cannot hold 'fp4'"),

@@ -27,7 +27,8 @@ TRITON_TYPES = {
     torch.float32: tl.float32,
     torch.float64: tl.float64,
 }
-HALVES = (torch.float16, torch.bfloat16)
+# As in PyTorch: so a half may be rounded twice, and a negative float wraps around in a byte.
+CONVERTED_BY_WAY_OF = {torch.float16: torch.float32, torch.bfloat16: torch.float32, torch.uint8: torch.int64}
 ARITHMETIC_TYPES = {torch.bool: torch.int32, torch.float16: torch.float32, torch.bfloat16: torch.float32}
 
 
@@ -245,8 +246,6 @@ def fill(out: torch.Tensor, value: Number) -> torch.Tensor:
 
 def copy(out: torch.Tensor, source: torch.Tensor) -> torch.Tensor:
     """Broadcasts and converts."""
-    # PyTorch makes a half by way of fp32, which can round twice.
-    is_narrowed = out.dtype in HALVES and source.dtype != out.dtype
-    dtype = torch.float32 if is_narrowed else source.dtype
+    dtype = source.dtype if source.dtype == out.dtype else CONVERTED_BY_WAY_OF.get(out.dtype, source.dtype)
     source = source if source.shape == out.shape else source.expand(out.shape)
     return launch(identity, out, (source,), dtype, widen=False)

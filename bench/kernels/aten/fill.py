@@ -150,8 +150,10 @@ def affine_grid_generator(
     rank = len(extents)
     if rank not in (2, 3) or theta.shape != (images, rank, rank + 1):
         raise ValueError(f"theta of the shape {list(theta.shape)} does not fit the size {list(size)}")
+    if not theta.is_floating_point():
+        raise TypeError(f"an affine grid needs floats, not {theta.dtype}")
     shape = (images, *extents, rank)
-    if out is not None and not (checked_out(out, shape, theta.dtype).is_contiguous()):
+    if out is not None and not checked_out(out, shape, theta.dtype).is_contiguous():
         return copy(out, affine_grid_generator(theta, size, align_corners))
     grid = theta.new_empty(shape) if out is None else out
     if grid.numel():

@@ -7,7 +7,7 @@ from torch import Tensor, complex64, complex128, float16, float32, float64
 
 from ..products import Matrices, product
 from .general_product import Form, general_product
-from .operands import LEFT, Matrix, kept, matrix, operation, transposed
+from .operands import LEFT, Matrix, kept, matrix, transposed
 
 TYPE_CODES = {0: float32, 4: complex64}
 
@@ -49,7 +49,9 @@ def syrk(
     dtype: torch.dtype, uplo: int, trans: int, n: int, k: int,
     alpha: complex, A: Tensor, lda: int, beta: complex, C: Tensor, ldc: int,
 ) -> Tensor:  # fmt: skip
-    a = matrix(A, dtype, lda, "N" if operation(trans) == "N" else "T")
+    a = matrix(A, dtype, lda, trans)
+    if a.is_conjugate:
+        raise ValueError("a symmetric update takes no conjugate transpose")
     general_product(a, transposed(a), matrix(C, dtype, ldc), 1, n, n, k, alpha, beta, Form(out=kept(uplo)))
     return C
 

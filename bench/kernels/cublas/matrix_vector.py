@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 from torch import Tensor, complex64, complex128, float32, float64
 
-from ..constants import MULTIPROCESSORS
+from ..constants import MULTIPROCESSORS, SECTOR_BYTES
 from ..overlap import admit_next, await_previous, early_start
 from .operands import (
     Matrix,
@@ -30,7 +30,7 @@ from .vectors import map_vectors
 
 TILE_BYTES = 32768
 WARP_BYTES = 2048
-SECTOR_BYTES, LINE_BYTES = 32, 128
+LINE_BYTES = 128
 BYTES_IN_FLIGHT = 1 << 23  # enough to keep the memory busy
 SYMMETRIC_TILE, SYMMETRIC_WARPS = 32, 2
 NARROW_BAND_TILE = 512

@@ -99,16 +99,8 @@ def ger(
     dtype: torch.dtype, conjugates: bool,
     m: int, n: int, alpha: complex, x: Tensor, incx: int, y: Tensor, incy: int, A: Tensor, lda: int,
 ) -> Tensor:  # fmt: skip
-    update(
-        m,
-        n,
-        alpha,
-        vector(x, dtype, m, incx),
-        vector(y, dtype, n, incy),
-        matrix(A, dtype, lda),
-        conjugates,
-        0,
-    )
+    factors = vector(x, dtype, m, incx), vector(y, dtype, n, incy)
+    update(m, n, alpha, *factors, matrix(A, dtype, lda), conjugates, 0)
     return A
 
 

@@ -8,12 +8,12 @@ import triton
 import triton.language as tl
 from torch import Tensor, complex64, complex128, float32, float64
 
+from ..constants import ENOUGH_PROGRAMS
 from ..overlap import admit_next, await_previous, early_start
 from .operands import Vector, fitted, itemsize, load_vector, scalar, store_vector, vector
 from .parts import add, conjugate, multiply, multiply_add, number, summed, zeros
 
 BLOCK_BYTES = 4096
-MANY_PROGRAMS = 1024
 # One program sums this much in less time than a second launch would take.
 SHORT_BYTES = 1 << 15
 
@@ -57,7 +57,7 @@ def sum_kernel(x, y, sums, n, OPERATION: tl.constexpr, BLOCK: tl.constexpr):
 
 def map_vectors(operation: str, n: int, x: Vector, y: Vector, alpha: complex = 0, **options: Any) -> None:
     # A short vector is spread thinly, since a multiprocessor fetches only so much at a time.
-    block = fitted(BLOCK_BYTES // itemsize(x), n // MANY_PROGRAMS, 128)
+    block = fitted(BLOCK_BYTES // itemsize(x), n // ENOUGH_PROGRAMS, 128)
     if n > 0:
         map_kernel[(triton.cdiv(n, block),)](x, y, *scalar(alpha), n, operation, block, **options)
 
@@ -75,8 +75,8 @@ def sum_vectors(
     operation: str, dtype: torch.dtype, n: int, x: Vector, y: Vector | None, result: Tensor
 ) -> Tensor:
     if n * max(abs(x.step), 1) * dtype.itemsize > SHORT_BYTES:
-        block = fitted(2 * BLOCK_BYTES // dtype.itemsize, n // MANY_PROGRAMS, 256)
-        programs = min(triton.cdiv(n, block), MANY_PROGRAMS)
+        block = fitted(2 * BLOCK_BYTES // dtype.itemsize, n // ENOUGH_PROGRAMS, 256)
+        programs = min(triton.cdiv(n, block), ENOUGH_PROGRAMS)
         sums = vector(torch.empty(programs, dtype=dtype, device=result.device), dtype, programs)
         sum_kernel[(programs,)](x, y, sums, n, operation, block)
         sum_in_one_program(

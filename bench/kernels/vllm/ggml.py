@@ -10,7 +10,8 @@ from torch import Tensor
 from ..constants import MULTIPROCESSORS
 from ..overlap import await_previous, early_start
 from .ggml_blocks import checked_type, load_codes, load_scales, quantized, realigned, signed_byte
-from .packed_product import add_partials, count_splits, partials_for, require_contiguous, store_sums
+from .packed_product import add_partials, count_splits, partials_for, store_sums
+from .rows import require_contiguous
 
 SLOTS_PER_BLOCK = 4  # of the lists that ggml_moe_a8 gets
 FEW_TOKENS = 8

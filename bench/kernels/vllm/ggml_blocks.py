@@ -11,7 +11,7 @@ import triton.language as tl
 from torch import Tensor
 
 from ..overlap import admit_next, await_previous, early_start
-from .packed_product import require_contiguous
+from .rows import require_contiguous
 
 
 class Blocks(NamedTuple):

@@ -7,7 +7,7 @@ import triton.language as tl
 from torch import Tensor
 
 from ..overlap import admit_next, await_previous, early_start
-from .packed_product import require_contiguous
+from .rows import require_contiguous
 
 CHUNK = 1024
 MOST_PROGRAMS = 128  # each reads all the others' counts

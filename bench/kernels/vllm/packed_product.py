@@ -16,6 +16,7 @@ from ..constants import MULTIPROCESSORS
 from ..overlap import early_start
 from ..products import ELEMENTS, finish_kernel, grouped_tile, matrices
 from .index import permute_cols
+from .rows import require_contiguous
 from .unpacking import Codes, Format, Weights, lift, lifted_pair, marlin_channel_place
 
 DEEPEST_TILE = 128
@@ -151,11 +152,6 @@ def packed_product_kernel(
     if weights.bias is not None:
         total += tl.load(weights.bias + marlin_channel_place(n), mask=(n < N) & (first_step == 0), other=0.0)
     store_sums(out, partials, total, m, n, M, N)
-
-
-def require_contiguous(*tensors: torch.Tensor | None) -> None:
-    if not all(each is None or each.is_contiguous() for each in tensors):
-        raise ValueError("as in vLLM, the tensors must be contiguous")
 
 
 def packed_product(

@@ -7,7 +7,16 @@ from triton.language.extra import libdevice
 
 from .norm import check_norm, normalized
 from .quantized import FP8, as_stored, divided, rounded, scale_for
-from .rows import element, load_floats, optional_rows, parts_of_rows, plan_over, rows_of, whole_rows
+from .rows import (
+    LONGEST_EXTENT,
+    element,
+    load_floats,
+    optional_rows,
+    parts_of_rows,
+    plan_over,
+    rows_of,
+    whole_rows,
+)
 
 LEAST_SCALES = {FP8: 1 / (448 * 512), torch.int8: 2.0**-23}
 PARTIAL_MAXIMA = 1024
@@ -33,6 +42,7 @@ def rescale_kernel(out, x, scale, zero, maxima, count, width, TILE: tl.constexpr
     if maxima is not None:
         factor = scale_for(tl.max(tl.load(maxima + tl.arange(0, MAXIMA))), None, 0.0, TYPE)
         tl.store(scale, factor, mask=index == 0)
+        factor = tl.where(factor == 0, 1.0, factor)
     elif scale.dtype.is_ptr():
         factor = tl.load(scale)
     else:
@@ -84,7 +94,7 @@ def rescale(
 ) -> None:  # fmt: skip
     if out.shape != x.shape or (isinstance(scale, torch.Tensor) and scale.numel() != 1):
         raise ValueError("the output must have the input's shape, and the scale one element")
-    if out.is_contiguous() and x.is_contiguous():
+    if out.is_contiguous() and x.is_contiguous() and x.numel() <= LONGEST_EXTENT:
         out, x = out.view(-1), x.view(-1)
     plan = plan_over(max(x, out, key=lambda each: each.itemsize))
     maxima, parts = None, min(triton.next_power_of_2(plan.grid[0] or 1), PARTIAL_MAXIMA)

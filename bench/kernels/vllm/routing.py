@@ -5,7 +5,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from .packed_product import require_contiguous
+from .rows import require_contiguous
 
 INDEX_MASK = tl.constexpr(0xFFFF)
 

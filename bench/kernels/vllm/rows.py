@@ -13,6 +13,7 @@ from ..constants import ENOUGH_PROGRAMS
 SMALL_TILE_BYTES, TILE_BYTES = 2048, 8192
 BYTES_PER_WARP = 2048
 LONGEST_WHOLE_ROW = 1 << 16
+LONGEST_EXTENT = 1 << 30  # rows and columns are numbered in 32 bits
 
 
 class Rows(NamedTuple):
@@ -35,6 +36,11 @@ class Plan(NamedTuple):
     warps: int
 
 
+def require_contiguous(*tensors: torch.Tensor | None) -> None:
+    if not all(each is None or each.is_contiguous() for each in tensors):
+        raise ValueError("as in vLLM, the tensors must be contiguous")
+
+
 def rows_of(x: torch.Tensor) -> Rows:
     if x.is_contiguous():
         return Rows(x, (0,), (x.shape[-1],), 1)
@@ -52,6 +58,8 @@ def plan_tiles(count: int, width: int, itemsize: int, whole: bool = False) -> Pl
     """With `whole`, a tile holds its rows from end to end."""
     if whole and width > LONGEST_WHOLE_ROW:
         raise ValueError(f"rows of {width} elements are not supported; the limit is {LONGEST_WHOLE_ROW}")
+    if max(count, width) > LONGEST_EXTENT:
+        raise ValueError(f"{count} rows of {width} elements are not supported; the limit is 2**30 of either")
     is_large = count * width * itemsize >= ENOUGH_PROGRAMS * TILE_BYTES
     elements = (TILE_BYTES if is_large else SMALL_TILE_BYTES) // itemsize
     columns = triton.next_power_of_2(max(width if whole else min(width, elements), 1))

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from ..constants import MULTIPROCESSORS
 from ..products import grouped_tile, index_type, load_tile, matrices
-from .packed_product import Tiling, require_contiguous
+from .packed_product import Tiling
+from .rows import require_contiguous
 
 SCALED_BLOCK = 128
 

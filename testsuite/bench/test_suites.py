@@ -1,4 +1,4 @@
-"""The vLLM suite's baseline, and its checks, which import `triton` and so have a process of their own."""
+"""The suites' own checks, and the choice of vLLM's baseline. test_judge.py runs their cases."""
 
 import importlib.util
 import sys
@@ -19,8 +19,10 @@ print(operator.baseline.name, operator.baseline.is_library, x[0].tolist())
 """
 
 
-def test_what_the_judges_cases_do_not_reach():
-    checks = Path(__file__).with_name("vllm_checks.py")
+@pytest.mark.parametrize("part", ["aten", "elementwise", "cublas", "vllm", "domains"])
+def test_what_the_judges_cases_do_not_reach(part):
+    """In a process apart, where `import triton` gives this compiler."""
+    checks = Path(__file__).with_name(f"{part}_checks.py")
     words = ("-m", "tcc_kernel", "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider", checks)
     assert " passed" in execute(sys.executable, *words, env={"PYTHONPATH": BUILD / "python"}).stdout
 
