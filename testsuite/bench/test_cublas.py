@@ -126,6 +126,13 @@ def test_the_baseline_passes_what_the_header_declares(name, mock, capfd):
         assert printed == [*expected, "result" in given]
 
 
+@pytest.mark.parametrize("name", ROUTINES)
+def test_no_case_has_a_step_that_the_manual_forbids(name):
+    for case in (each for each in ROUTINES[name].cases() if each.size == "small"):
+        given = case.make(Draw(torch.device("cpu"), 1, 2))
+        assert all(given[each] > 0 for each in given if each.startswith(("ld", "inc", "stride"))), case.name
+
+
 def test_the_baseline_refuses_bad_arguments(mock):
     x = torch.zeros(4)
     scale = ROUTINES["cublasSscal_v2"].bind(mock[0])

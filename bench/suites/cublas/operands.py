@@ -64,9 +64,9 @@ class Operand:
         """Its arguments. `pad` is the room after each column and each member, which also unaligns them."""
         count, pad = options["batchCount"], options["pad"]
         step = options.get(self.step_name, 1) if self.columns is None else max(1, self.rows + pad)
-        stride = step * (self.rows if self.columns is None else self.columns) + pad
+        stride = max(1, step * (self.rows if self.columns is None else self.columns) + pad)
         deviation = 0.5 / math.sqrt(max(1, self.rows)) if self.is_divisor else 1
-        buffer = draw.normal([max(1, count * stride)], dtype, deviation * options.get(f"scale{self.name}", 1))
+        buffer = draw.normal([count * stride], dtype, deviation * options.get(f"scale{self.name}", 1))
         if self.is_divisor:
             diagonals = buffer.as_strided((count, self.rows), (stride, step + 1))
             diagonals += 1.5 * draw.normal(diagonals.shape, dtype).sgn()
