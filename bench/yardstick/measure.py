@@ -112,7 +112,7 @@ def main() -> None:
     chosen = {name: build for name, build in workloads() if fnmatch.fnmatch(name, args.only)}
     if not chosen:
         parser.error(f"no row matches '{args.only}'")
-    torch.backends.cuda.matmul.allow_tf32 = True
+    torch.backends.cuda.matmul.fp32_precision = "tf32"
     triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.uint8, device="cuda"))
     rows: dict[str, Any] = {}
     report = {
