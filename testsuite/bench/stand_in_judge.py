@@ -21,7 +21,7 @@ def describe(suite, name):
         "name": f"{prefix}::{name}",
         "suite": suite,
         "family": "family",
-        "summary": f"computes {name}",
+        "summary": f"computes {name}. More follows.",
         "signatures": {name: "Tensor self"},
         "is_view": False,
         "baseline": "library",

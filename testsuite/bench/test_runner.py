@@ -46,7 +46,7 @@ def test_globs_match_with_and_without_the_suite(bench):
     words = "--op", "add*", "--op", "aten::mul", "--op", "vllm::rms*", "--op", "*_v2", "--op", "aten::add"
     expected = ["aten::add", "aten::add_", "aten::mul", "cublas::cublasSgemm_v2", "vllm13::rms_norm"]
     assert listed(bench, *words) == expected
-    assert "aten::add  family      5  computes add\n" in bench.command("list", "--op", "add").stdout
+    assert "aten::add  family      5  computes add.\n" in bench.command("list", "--op", "add").stdout
 
 
 @pytest.mark.parametrize(

@@ -56,8 +56,10 @@ static void print_table(json_object *operators) {
         json_object *cases = json_member(entry, "cases");
         int64_t count =
             json_integer(cases, "small") + json_integer(cases, "medium") + json_integer(cases, "large");
-        printf("%-*s  %-*s  %5d  %s\n", name, json_text(entry, "name"), family, json_text(entry, "family"),
-               (int)count, json_text(entry, "summary"));
+        /* The whole statement may fill a screen. */
+        const char *summary = json_text(entry, "summary"), *stop = strstr(summary, ". ");
+        printf("%-*s  %-*s  %5d  %.*s\n", name, json_text(entry, "name"), family, json_text(entry, "family"),
+               (int)count, stop ? (int)(stop + 1 - summary) : (int)strlen(summary), summary);
     }
 }
 
