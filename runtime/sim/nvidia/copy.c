@@ -10,9 +10,8 @@ static void run_copy(Thread *thread, const PtxInstruction *in) {
     uint32_t size = ptx_get(thread, in, 2);
     bool has_source_size = in->operand_count > (in->flags & PTX_CACHE_HINT ? 4 : 3);
     uint32_t source_size = has_source_size ? ptx_get(thread, in, 3) : size;
-    /* In the size's place, a predicate says to ignore the source. Registers have no types, so only `!` tells.
-     */
-    if (has_source_size && in->operands[3].values->negated)
+    /* In the size's place, a predicate says to ignore the source. */
+    if (has_source_size && in->operands[3].values->is_predicate)
         source_size = source_size & 1 ? 0 : size;
     if ((size != 4 && size != 8 && size != SIM_COPY_BYTES) || source_size > size)
         sim_fault(thread, SIM_ILLEGAL, "cp.async cannot fill %u bytes from %u", size, source_size);

@@ -35,6 +35,7 @@ const PtxProgram *sim_ptx_running_program(const Thread *thread) {
 typedef struct Binding {
     int slot;           /* -1 for a constant that is written into the text */
     LLVMValueRef value; /* NULL for a result */
+    bool is_predicate;
 } Binding;
 
 typedef struct Bindings {
@@ -55,7 +56,7 @@ static bool bind_in_order(Rewriter *rewriter, LLVMValueRef call, Bindings *out) 
                                      : is_struct ? LLVMStructGetTypeAtIndex(type, i)
                                                  : type))
             return sim_refuse(rewriter, "the simulator does not model operands of over 64 bits");
-        out->items[i] = (Binding){i, value};
+        out->items[i] = (Binding){.slot = i, .value = value};
     }
     return true;
 }
@@ -74,6 +75,8 @@ static bool apply_constraints(Rewriter *rewriter, const char *constraint, Bindin
                               constraint);
         if (binding->slot >= bindings->count)
             return sim_refuse(rewriter, "operand %d of the assembly is tied to one that does not exist", i);
+        binding->is_predicate =
+            isdigit(*letter) ? bindings->items[binding->slot].is_predicate : *letter == 'b';
         constraint += length + (constraint[length] == ',');
     }
     return true;
@@ -103,7 +106,8 @@ static const char *substitute(Rewriter *rewriter, const char *source, const Bind
             return NULL;
         }
         if (has_number && bindings->items[number].slot >= 0)
-            text_printf(&text, "#%d", bindings->items[number].slot);
+            text_printf(&text, "#%s%d", bindings->items[number].is_predicate ? "p" : "",
+                        bindings->items[number].slot);
         else if (has_number)
             text_printf(&text, "%lld", LLVMConstIntGetSExtValue(bindings->items[number].value));
         source = is_braced ? strchrnul(end, '}') : end;

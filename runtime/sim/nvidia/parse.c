@@ -10,9 +10,15 @@
 
 enum { MAX_NESTING = 64, MAX_REGISTERS = 1 << 14, QUOTED_CHARS = 24 };
 
+/* A register or a label. */
+typedef struct Name {
+    int number; /* of its slot, or of its instruction */
+    bool is_predicate;
+} Name;
+
 typedef struct Scope {
     struct Scope *outer;
-    Table names; /* to the int that is a register's slot or a label's instruction; labels end in `:` */
+    Table names; /* labels end in `:` */
 } Scope;
 
 typedef struct Branch {
@@ -81,13 +87,13 @@ static char *take_word(Parser *parser) {
 
 /* Names */
 
-static void define(Parser *parser, const char *name, int number) {
-    table_insert(&parser->scope->names, name, strlen(name),
-                 arena_copy(parser->scratch, &number, sizeof number));
+static void define(Parser *parser, const char *spelling, Name name) {
+    table_insert(&parser->scope->names, spelling, strlen(spelling),
+                 arena_copy(parser->scratch, &name, sizeof name));
 }
 
-static const int *look_up(const Scope *scope, const char *name) {
-    const int *found = NULL;
+static const Name *look_up(const Scope *scope, const char *name) {
+    const Name *found = NULL;
     for (; scope && !found; scope = scope->outer)
         found = table_find(&scope->names, name, strlen(name));
     return found;
@@ -192,10 +198,10 @@ static bool accept_float(Parser *parser, PtxValue *out) {
 /* Operands */
 
 static bool resolve_name(Parser *parser, const char *name, PtxValue *out) {
-    const int *slot = look_up(parser->scope, name);
+    const Name *found = look_up(parser->scope, name);
     int special = sim_ptx_find_special(name);
-    if (slot)
-        out->slot = *slot;
+    if (found)
+        *out = (PtxValue){.slot = found->number, .is_predicate = found->is_predicate};
     else if (special >= 0)
         *out = (PtxValue){.slot = PTX_SPECIAL, .bits = special};
     else if (strcmp(name, "_") != 0)
@@ -209,7 +215,8 @@ static bool parse_value(Parser *parser, PtxValue *out) {
     char first = peek(parser);
     if (first == '#') {
         char *end;
-        unsigned long slot = strtoul(parser->at + 1, &end, 10);
+        out->is_predicate = parser->at[1] == 'p';
+        unsigned long slot = strtoul(parser->at + 1 + out->is_predicate, &end, 10);
         if (slot >= (unsigned)parser->program->slot_count)
             return expected(parser, "an operand");
         out->slot = (int)slot;
@@ -219,6 +226,8 @@ static bool parse_value(Parser *parser, PtxValue *out) {
     } else if (!accept_float(parser, out)) {
         ok = parse_integer(parser, 0, &out->bits);
     }
+    if (ok && negated && out->slot != PTX_CONSTANT && !out->is_predicate)
+        return sim_refuse(parser->rewriter, "this PTX has a '!' before a register that is no predicate");
     if (negated && out->slot == PTX_CONSTANT)
         out->bits = !out->bits;
     out->negated = negated;
@@ -262,19 +271,21 @@ static bool parse_registers(Parser *parser, const char *directive) {
     const char *type = directive[strlen(".reg")] ? directive + strlen(".reg") : take_word(parser);
     if (*type != '.' || !sim_ptx_find_type(type + 1))
         return sim_refuse(parser->rewriter, "the simulator does not model PTX registers of type '%s'", type);
+    bool is_predicate = !strcmp(type, ".pred");
     do {
         const char *name = take_word(parser);
         uint64_t count = 0;
         if (!*name)
             return expected(parser, "a register's name");
         if (!accept(parser, "<"))
-            define(parser, name, parser->program->slot_count++);
+            define(parser, name, (Name){parser->program->slot_count++, is_predicate});
         else if (!parse_integer_term(parser, &count) || !expect(parser, ">"))
             return false;
         if (count > MAX_REGISTERS || parser->program->slot_count > MAX_REGISTERS)
             return expected(parser, "fewer registers");
         for (int i = 0; i < (int)count; i++)
-            define(parser, arena_printf(parser->scratch, "%s%d", name, i), parser->program->slot_count++);
+            define(parser, arena_printf(parser->scratch, "%s%d", name, i),
+                   (Name){parser->program->slot_count++, is_predicate});
     } while (accept(parser, ","));
     return end_statement(parser);
 }
@@ -323,7 +334,7 @@ static bool parse_statement(Parser *parser) {
     if (!*word)
         return expected(parser, "an instruction");
     if (accept(parser, ":")) {
-        define(parser, label_key(parser, word), parser->program->instructions.count);
+        define(parser, label_key(parser, word), (Name){.number = parser->program->instructions.count});
         return true;
     }
     if (!strcmp(word, ".pragma")) {
@@ -337,11 +348,11 @@ static bool parse_statement(Parser *parser) {
 
 static bool resolve_branches(Parser *parser) {
     VEC_EACH(branch, &parser->branches) {
-        const int *target = look_up(branch->scope, label_key(parser, branch->label));
+        const Name *target = look_up(branch->scope, label_key(parser, branch->label));
         if (!target)
             return sim_refuse(parser->rewriter,
                               "the PTX label '%s' is not in the same assembly as its branch", branch->label);
-        parser->program->instructions.items[branch->instruction].target = *target;
+        parser->program->instructions.items[branch->instruction].target = target->number;
     }
     return true;
 }

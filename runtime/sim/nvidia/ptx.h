@@ -19,8 +19,9 @@ typedef struct PtxType {
 enum { PTX_CONSTANT = -1, PTX_SPECIAL = -2 };
 
 typedef struct PtxValue {
-    int slot;      /* or one of the above. Writing to a constant does nothing, which serves for `_` */
-    bool negated;  /* a predicate after `!` */
+    int slot; /* or one of the above. Writing to a constant does nothing, which serves for `_` */
+    bool is_predicate;
+    bool negated;  /* after `!` */
     bool is_float; /* `bits` holds a double until the instruction's type is known */
     uint64_t bits; /* the constant, or the number of the special register */
 } PtxValue;
@@ -107,8 +108,8 @@ extern const PtxOp sim_ptx_integer_ops[], sim_ptx_float_ops[], sim_ptx_move_ops[
 #define PTX_SHARED_SPACES "shared shared::cta shared::cluster "
 #define PTX_ORDERS "relaxed acquire release acq_rel cta cluster gpu sys "
 
-/* In `text`, `#3` is slot 3; the program's own registers come after the first `slot_count`. NULL if refused.
- */
+/* In `text`, `#3` is slot 3, and `#p3` the same as a predicate. The program's own registers come after the
+ * first `slot_count`. NULL if refused. */
 const PtxProgram *sim_ptx_parse(Rewriter *rewriter, const char *text, int slot_count);
 /* Fills in all that the opcode says, and checks the operands against it. */
 bool sim_ptx_decode(Rewriter *rewriter, const char *opcode, PtxInstruction *in);

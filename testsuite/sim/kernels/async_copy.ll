@@ -3,6 +3,7 @@
 ; gives: [(63 - i) * (i % 4 > 1) for i in range(64)]
 ; with `wait_group 1` as `wait_group 2`: race: .* follows an asynchronous copy by thread \d+; a wait for it
 ; with `[$1], 16, 8` as `[$1 + 8], 16, 8`: misaligned: misaligned asynchronous copy
+; with `[$1], 16, 8` as `[$1], 16, !$0`: unsupported: .* no predicate
 define ptx_kernel void @kernel(ptr addrspace(1) %in, ptr addrspace(1) %out) {
   %me = call i32 @thread()
   %word = mul i32 %me, 4
