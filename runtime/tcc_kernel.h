@@ -122,7 +122,8 @@ typedef struct tcc_device_options {
 
 /* `options` may be NULL. A CUDA device works in its primary context, as the CUDA runtime and PyTorch do, so
  * their memory and streams can be used with it. So can HIP's with a HIP device. The calling thread's current
- * context or device is left as it was. */
+ * context or device is left as it was. "auto" warns on standard error if it passes over an installed driver.
+ */
 tcc_status *tcc_device_open(const tcc_device_options *options, tcc_device **out_device);
 void tcc_device_release(tcc_device *device);
 
