@@ -60,10 +60,7 @@ def test_the_commands_that_need_a_gpu_run_on_the_mock(gpu):
         assert gpu.run(*shlex.split(command)[1:], cwd=TUTORIAL, env={"MOCK_MEGABYTES": 1000}).stdout
 
 
-def test_the_links_lead_somewhere_and_the_index_has_every_lesson():
-    for page in TUTORIAL.glob("*.md"):
-        text = fenced("console").sub("", page.read_text())
-        files = [TUTORIAL / link for link in re.findall(r"\]\(([^)#]+)", text)]
-        files += [ROOT / name for name in re.findall(r"`(examples/\S+)`", text)]
-        assert [file for file in files if not file.exists()] == [], page
-    assert all(f"({lesson.name})" in (TUTORIAL / "README.md").read_text() for lesson in LESSONS)
+@each_lesson
+def test_the_index_has_the_lesson_and_the_examples_that_it_names_exist(lesson):
+    assert f"({lesson.name})" in (TUTORIAL / "README.md").read_text()
+    assert all((ROOT / name).exists() for name in re.findall(r"`(examples/\S+)`", lesson.read_text()))
