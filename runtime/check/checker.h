@@ -24,6 +24,8 @@ struct Instance {
     const Step *stuck_at;   /* the end of a pass that would only repeat itself, or NULL */
     uint64_t stuck_version; /* of memory, at that time */
 
+    BudgetLoop loops[BUDGET_LOOP_DEPTH];
+
     Epoch *epoch;
     int known, glimpsed,
         fenced;        /* nodes: all that it is ordered after, would be after a fence, and was at one */
@@ -61,7 +63,7 @@ typedef enum Outcome {
 } Outcome;
 
 /* In the budget's units. A poll leaves more behind than other steps do, so a spin is ended sooner. */
-enum { ELEMENT_WORK = 4, STEP_WORK = 64, PASS_WORK = 1024, POLL_WORK = 8192, HELPER_WORK = 1 << 16 };
+enum { STEP_WORK = 64, POLL_WORK = 8192, HELPER_WORK = 1 << 16 };
 
 typedef struct Checker {
     Arena arena;
@@ -80,6 +82,7 @@ typedef struct Checker {
 
     uint64_t version; /* counts changes to memory */
     Budget budget;
+    int threads; /* of a program, once it is compiled */
     uint64_t steps_run;
     size_t roomy_bytes; /* how far the arena may grow before the host is asked for more room */
     bool has_looped;    /* a `while` loop went round, in this round of the scheduler */
@@ -93,6 +96,12 @@ typedef struct Checker {
 void check_call(Instance *instance, const Routine *routine, int lanes);
 /* Memory that lasts until the next call. */
 void *check_scratch(Checker *checker, size_t bytes);
+
+/* Counts what every thread will cost the simulator too, which could refuse the launch only after the check.
+ */
+static inline void check_charge_threads(Checker *checker, int work) {
+    checker->budget.spent += (uint64_t)checker->threads * work;
+}
 
 static inline bool check_is_running(const Instance *instance) {
     return instance->checker->outcome == OUTCOME_RUNNING;

@@ -187,11 +187,16 @@ static void launch_helper(Instance *instance, const Step *step, int count) {
                         .ranges = ranges,
                         .range_count = range_count,
                         .limit_scale = checker->budget.scale,
-                        .flags = SIM_IGNORE_RACES};
+                        .work = &checker->budget.spent,
+                        .interrupter = checker->request->interrupter,
+                        .flags = SIM_IGNORE_RACES | SIM_UNTRACED};
     checker->budget.spent += HELPER_WORK;
     SimFailure failure;
-    if (sim_launch(helper->kernel, &launch, &failure) != SIM_OK)
+    SimStatus status = sim_launch(helper->kernel, &launch, &failure);
+    if (status != SIM_OK)
         check_fail((Spot){instance, step, -1}, "%s", failure.message);
+    if (status == SIM_OVER_BUDGET || status == SIM_INTERRUPTED)
+        checker->outcome = OUTCOME_ENDLESS;
 }
 
 static void run_helper(Instance *instance, const Step *step) {

@@ -5,6 +5,7 @@
 
 Visit races_start_visit(Instance *instance, const Step *step) {
     const Access *access = access_of_step(step);
+    check_charge_threads(instance->checker, BUDGET_SITE_WORK + BUDGET_PTX_WORK);
     Element *state = check_slot(instance, step->state);
     Event *event = (Event *)state->bits;
     if (!event || event->epoch != instance->epoch) {

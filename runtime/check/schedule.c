@@ -19,7 +19,6 @@ typedef struct Scheduler {
     Checker checker;
     VEC(Instance *) instances; /* the resident ones come first */
     int resident, capacity, idle_rounds, rounds;
-    uint64_t next_program, program_count;
 } Scheduler;
 
 static const char no_room[] =
@@ -32,10 +31,21 @@ static void stop(Checker *checker, Outcome outcome, const char *reason) {
     checker->outcome = outcome;
 }
 
+static void heed_host(Checker *checker) {
+    if (++checker->steps_run % STEPS_TO_ASK == 0 && interrupter_wants_stop(checker->request->interrupter))
+        stop(checker, OUTCOME_ENDLESS, "the launch was interrupted");
+    if (checker->arena.used <= checker->roomy_bytes)
+        return;
+    checker->roomy_bytes = checker->arena.used + HEADROOM_BYTES / 4;
+    if (!host_has_headroom())
+        stop(checker, OUTCOME_OUT_OF_MEMORY, no_room);
+}
+
 static inline void run_step(Instance *instance) {
     const Step *step = &instance->checker->code->steps.items[instance->next++];
-    instance->checker->budget.spent += STEP_WORK + ELEMENT_WORK * check_count(instance, step);
+    instance->checker->budget.spent += STEP_WORK + BUDGET_ELEMENT_WORK * check_count(instance, step);
     step->run(instance, step);
+    heed_host(instance->checker);
 }
 
 void check_call(Instance *instance, const Routine *routine, int lanes) {
@@ -55,15 +65,20 @@ void *check_scratch(Checker *checker, size_t bytes) {
 }
 
 static void start_instance(Instance *instance, uint64_t program) {
-    const Checker *checker = instance->checker;
+    Checker *checker = instance->checker;
+    check_charge_threads(checker, BUDGET_THREAD_WORK + BUDGET_SWITCH_WORK);
     *instance = (Instance){.checker = instance->checker, .frame = instance->frame, .program = program};
     order_start(instance);
     for (int i = 0; i < checker->ir.params.count; i++)
         *check_slot(instance, checker->code->parameters[i]) = checker->arguments[i];
 }
 
+static uint64_t count_unstarted(const Scheduler *scheduler) {
+    return scheduler->checker.budget.programs - scheduler->checker.budget.started;
+}
+
 static bool can_admit(const Scheduler *scheduler) {
-    return scheduler->next_program < scheduler->program_count && scheduler->resident < scheduler->capacity;
+    return count_unstarted(scheduler) && scheduler->resident < scheduler->capacity;
 }
 
 static bool add_instance(Scheduler *scheduler) {
@@ -83,7 +98,8 @@ static void admit(Scheduler *scheduler, int count) {
     for (; count > 0 && can_admit(scheduler); count--) {
         if (scheduler->resident == scheduler->instances.count && !add_instance(scheduler))
             return;
-        start_instance(scheduler->instances.items[scheduler->resident++], scheduler->next_program++);
+        start_instance(scheduler->instances.items[scheduler->resident++],
+                       scheduler->checker.budget.started++);
     }
     scheduler->idle_rounds = scheduler->rounds = 0;
 }
@@ -96,30 +112,18 @@ static bool has_ended(const Instance *instance) {
     return instance->next == instance->checker->code->steps.count;
 }
 
-static void heed_host(Checker *checker) {
-    if (++checker->steps_run % STEPS_TO_ASK == 0 && interrupter_wants_stop(checker->request->interrupter))
-        stop(checker, OUTCOME_ENDLESS, "the launch was interrupted");
-    if (checker->arena.used <= checker->roomy_bytes)
-        return;
-    checker->roomy_bytes = checker->arena.used + HEADROOM_BYTES / 4;
-    if (!host_has_headroom())
-        stop(checker, OUTCOME_OUT_OF_MEMORY, no_room);
-}
-
 static void take_turn(Instance *instance) {
     instance->stuck_at = NULL;
     instance->yields = false;
-    while (!instance->yields && !has_ended(instance) && check_is_running(instance)) {
+    while (!instance->yields && !has_ended(instance) && check_is_running(instance))
         run_step(instance);
-        heed_host(instance->checker);
-    }
     instance->epoch->is_last = has_ended(instance);
 }
 
 static void end_program(Scheduler *scheduler) {
     Checker *checker = &scheduler->checker;
     scheduler->idle_rounds = scheduler->rounds = 0;
-    const char *refusal = budget_end_programs(&checker->budget, 1, scheduler->program_count, &checker->arena);
+    const char *refusal = budget_end_programs(&checker->budget, 1, &checker->arena);
     if (refusal)
         stop(checker, OUTCOME_ENDLESS, refusal);
 }
@@ -163,17 +167,15 @@ static void report_deadlock(Scheduler *scheduler) {
                     check_name_program(checker, instances[i]->program));
         is_named[step->number] = true;
     }
-    if (scheduler->next_program < scheduler->program_count)
+    if (count_unstarted(scheduler))
         diag_note(&checker->diags, (Span){0},
                   "%d programs wait, and the other %" PRIu64 " do not fit at once", scheduler->resident,
-                  scheduler->program_count - scheduler->next_program);
+                  count_unstarted(scheduler));
 }
 
 /* The first batch is the short one, so that the last program has company. */
 static int batch_size(const Scheduler *scheduler) {
-    return scheduler->checker.code->polls
-               ? (scheduler->program_count - scheduler->next_program - 1) % BATCH + 1
-               : 1;
+    return scheduler->checker.code->polls ? (count_unstarted(scheduler) - 1) % BATCH + 1 : 1;
 }
 
 static void run_grid(Scheduler *scheduler) {
@@ -221,15 +223,17 @@ static void initialize(Checker *checker) {
 tcc_status *check_launch(const CheckedKernel *code, const CheckRequest *request, bool *out_ends) {
     const LowerOptions *options = &code->kernel->options;
     const uint32_t *grid = request->grid;
+    int threads = options->num_warps * options->target->warp_size;
     Scheduler scheduler = {
         .checker = {.code = code,
                     .request = request,
                     .budget = budget_start(request->limit_scale),
+                    .threads = threads,
                     .roomy_bytes = HEADROOM_BYTES / 4},
-        .capacity = SIM_MAX_RESIDENT_THREADS / (options->num_warps * options->target->warp_size),
-        .program_count = (uint64_t)grid[0] * grid[1] * grid[2],
+        .capacity = SIM_MAX_RESIDENT_THREADS / threads,
     };
     Checker *checker = &scheduler.checker;
+    checker->budget.programs = (uint64_t)grid[0] * grid[1] * grid[2];
     initialize(checker);
     run_grid(&scheduler);
     *out_ends = checker->outcome != OUTCOME_ENDLESS && checker->outcome != OUTCOME_OUT_OF_MEMORY;

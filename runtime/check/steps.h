@@ -80,6 +80,16 @@ bool check_prepare_promise(CheckedKernel *code, Step *step);
 void check_prepare_foreign(CheckedKernel *code, Step *step);
 void check_prepare_combination(CheckedKernel *code, Step *step, const Routine *routine);
 
+/* The data of the steps that enter a loop and that end its passes. */
+typedef struct LoopFacts {
+    int depth; /* in its nest, or 0 if the budget does not follow it */
+    int bits;  /* of its counter */
+    /* Of a `while` loop whose test compares a counter with a bound: */
+    IntPredicate predicate;
+    int counter_side;
+    bool counts_down;
+} LoopFacts;
+
 /* Control flow (control.c). The comments list the inputs. */
 Action check_copy;
 Action check_carry;       /* a copy that notes whether it changed anything */
@@ -88,6 +98,7 @@ Action check_jump;        /* none */
 Action check_jump_unless; /* a condition */
 Action check_enter_for;   /* the counter, the bound and the step */
 Action check_repeat_for;  /* the same */
+Action check_enter_while; /* the values of its Counter, if it has one */
 Action check_start_pass;  /* none */
 Action check_end_pass;    /* none; the target is the step that starts a pass */
 

@@ -1,6 +1,8 @@
 /* Block IR to steps. Structured control flow becomes jumps, and each value gets a slot of the frame, which is
  * used again after the value's last use. */
+#include "runtime/check/counters.h"
 #include "runtime/check/steps.h"
+#include "runtime/sim/budget.h"
 
 #include <assert.h>
 
@@ -13,6 +15,7 @@ typedef struct Translator {
     Table last_users; /* value -> the last op of its own block that uses it, or has a region that does */
     Table dying;      /* op -> a ValueList of those */
     Table spare;      /* count -> Slots */
+    Table counters;   /* `while` loop -> its Counter, if it has one */
     Table *captured;  /* in a routine of many lanes: value from outside -> the Slot of its copies */
 } Translator;
 
@@ -201,6 +204,12 @@ static void translate_if(Translator *t, MlirOperation op) {
     step_at(t, to_end)->target = here(t);
 }
 
+static LoopFacts *describe_loop(Translator *t, MlirOperation loop) {
+    LoopFacts *facts = ARENA_NEW(t->arena, LoopFacts, 1);
+    facts->depth = ir_loop_depth(loop) < BUDGET_LOOP_DEPTH ? ir_loop_depth(loop) + 1 : 0;
+    return facts;
+}
+
 static void translate_for(Translator *t, MlirOperation op) {
     MlirBlock body = ir_body(op, 0);
     Slot range[] = {define(t, ir_argument(body, 0)), slot_of(t, ir_operand(op, 1)),
@@ -211,8 +220,9 @@ static void translate_for(Translator *t, MlirOperation op) {
     int enter = append_jump(t, check_enter_for, op, 0, range, COUNT_OF(range));
     translate_and_yield(t, body, carried, NULL);
     int repeat = append_jump(t, check_repeat_for, op, enter + 1, range, COUNT_OF(range));
-    int bits = scalar_bits(ir_scalar(ir_operand(op, 0)));
-    step_at(t, enter)->data = step_at(t, repeat)->data = KEEP(t->code, int, bits);
+    LoopFacts *facts = describe_loop(t, op);
+    facts->bits = scalar_bits(ir_scalar(ir_operand(op, 0)));
+    step_at(t, enter)->data = step_at(t, repeat)->data = facts;
     step_at(t, enter)->target = here(t);
 }
 
@@ -245,10 +255,25 @@ static bool *find_deciders(Translator *t, MlirOperation loop) {
     return matters;
 }
 
+static const LoopFacts *enter_while(Translator *t, MlirOperation loop) {
+    const Counter *counter = table_get(&t->counters, loop.ptr);
+    LoopFacts *facts = describe_loop(t, loop);
+    Slot inputs[COUNT_OF(counter->values)];
+    int count = counter ? counter->value_count : 0;
+    for (int i = 0; i < count; i++)
+        inputs[i] = slot_of(t, counter->values[i]);
+    if (counter)
+        *facts = (LoopFacts){facts->depth, scalar_bits(ir_scalar(counter->values[0])), counter->predicate,
+                             counter->side, counter->counts_down};
+    step_at(t, append_jump(t, check_enter_while, loop, 0, inputs, count))->data = facts;
+    return facts;
+}
+
 static void translate_while(Translator *t, MlirOperation op) {
     const Slot *carried = define_arguments(t, ir_body(op, 0)),
                *results = define_results(t, op, ir_body(op, 1), 0);
     pass_operands(t, op, 0, carried, NULL);
+    const LoopFacts *facts = enter_while(t, op);
     int start = append(t, (Step){check_start_pass, op, .count = 1, .state = fresh_slot(t, 1)});
     MlirOperation test = translate_block(t, ir_body(op, 0));
     pass_operands(t, test, 1, results, NULL);
@@ -256,7 +281,7 @@ static void translate_while(Translator *t, MlirOperation op) {
     int leave = append_jump(t, check_jump_unless, op, 0, &condition, 1);
     retire(t, test);
     translate_and_yield(t, ir_body(op, 1), carried, find_deciders(t, op));
-    append_jump(t, check_end_pass, op, start, NULL, 0);
+    step_at(t, append_jump(t, check_end_pass, op, start, NULL, 0))->data = facts;
     step_at(t, leave)->target = here(t);
     for (int i = 0; i < ir_argument_count(ir_body(op, 0)); i++)
         give_back(t, carried[i]);
@@ -347,7 +372,7 @@ static MlirOperation translate_block(Translator *t, MlirBlock block) {
 
 static void translate(CheckedKernel *code) {
     Table empty = {.arena = &code->arena};
-    Translator t = {code, &code->arena, empty, empty, empty, empty, NULL};
+    Translator t = {code, &code->arena, empty, empty, empty, empty, counters_find(&code->ir), NULL};
     MlirBlock body = ir_body(code->ir.kernel, 0);
     find_last_uses(&t);
     code->parameters = define_arguments(&t, body);

@@ -94,6 +94,7 @@ static void start(Thread *thread) {
 void sim_resume(Thread *thread) {
     if (!thread->stack)
         start(thread);
+    thread->cluster->launch->switched = sim_budget(thread)->spent += BUDGET_SWITCH_WORK;
     leave_for(thread->cluster->launch, thread);
     thread->fiber = jump_fcontext(thread->fiber, thread).from;
     arrive_in(thread->cluster->launch, NULL);
@@ -108,10 +109,11 @@ void sim_suspend(Thread *thread) {
     arrive_in(launch, thread);
 }
 
-void sim_enter(const Site *site, uint64_t *frame) {
+void sim_enter(const Site *site, uint64_t *frame, uint64_t *instructions_run) {
     Thread *thread = *owner_word(frame, site->kernel->stack_bytes);
     thread->site = site;
     thread->frame = frame;
-    sim_budget(thread)->spent += BUDGET_SITE_WORK;
+    sim_budget(thread)->spent += BUDGET_SITE_WORK + *instructions_run / BUDGET_INSTRUCTIONS_PER_UNIT;
+    *instructions_run = 0;
     site->run(thread);
 }

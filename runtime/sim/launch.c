@@ -22,7 +22,6 @@ typedef struct Scheduler {
     Launch launch;
     VEC(Cluster *) clusters; /* the resident ones come first */
     int resident;
-    uint64_t next_program, program_count;
     int stale_rounds, rounds;
 } Scheduler;
 
@@ -92,9 +91,13 @@ static void start_cluster(Cluster *cluster, uint64_t first_program) {
     kernel->model->start_cluster(cluster);
 }
 
+static uint64_t count_unstarted(const Scheduler *scheduler) {
+    return scheduler->launch.budget.programs - scheduler->launch.budget.started;
+}
+
 static bool can_admit(const Scheduler *scheduler) {
     const SimKernel *kernel = scheduler->launch.kernel;
-    return scheduler->next_program < scheduler->program_count &&
+    return count_unstarted(scheduler) &&
            scheduler->resident * kernel->threads * kernel->cluster_size < SIM_MAX_RESIDENT_THREADS;
 }
 
@@ -111,8 +114,8 @@ static void admit(Scheduler *scheduler, int count) {
             }
             VEC_PUSH(&launch->arena, &scheduler->clusters, cluster);
         }
-        start_cluster(scheduler->clusters.items[scheduler->resident++], scheduler->next_program);
-        scheduler->next_program += launch->kernel->cluster_size;
+        start_cluster(scheduler->clusters.items[scheduler->resident++], launch->budget.started);
+        launch->budget.started += launch->kernel->cluster_size;
     }
     scheduler->stale_rounds = scheduler->rounds = 0;
 }
@@ -191,8 +194,7 @@ static void end_cluster(Scheduler *scheduler) {
     Launch *launch = &scheduler->launch;
     sim_note_progress(launch);
     scheduler->rounds = 0;
-    const char *refusal = budget_end_programs(&launch->budget, launch->kernel->cluster_size,
-                                              scheduler->program_count, &launch->arena);
+    const char *refusal = budget_end_programs(&launch->budget, launch->kernel->cluster_size, &launch->arena);
     if (refusal)
         sim_fail(launch->failure, SIM_OVER_BUDGET, "%s", refusal);
 }
@@ -216,13 +218,28 @@ static void run_round(Scheduler *scheduler) {
 
 static void report_spin(Scheduler *scheduler) {
     const Thread *thread = first_yielded(scheduler->clusters.items[0]);
-    uint64_t unstarted = scheduler->program_count - scheduler->next_program;
+    uint64_t unstarted = count_unstarted(scheduler);
     const char *remark = "";
     if (unstarted && !can_admit(scheduler))
         remark = arena_printf(&scheduler->launch.arena, "; %" PRIu64 " more programs do not fit at once",
                               unstarted);
     sim_blame(thread, SIM_DEADLOCK, "deadlock: this loop goes on and on, and global memory does not change%s",
               remark);
+}
+
+/* A long wait is called a deadlock before the budget would take it for an endless loop. */
+static bool is_deadlocked(const Scheduler *scheduler) {
+    const Budget *budget = &scheduler->launch.budget;
+    return (double)scheduler->launch.idle_polls > budget->scale * IDLE_POLL_LIMIT ||
+           (scheduler->stale_rounds >= STALE_ROUNDS_TO_DOUBLE - 1 && !can_admit(scheduler) &&
+            budget->spent - budget->advanced > budget->standstill_work / 2);
+}
+
+/* What they waited for may be among the new ones. */
+static void double_residents(Scheduler *scheduler) {
+    if (can_admit(scheduler))
+        budget_renew(&scheduler->launch.budget);
+    admit(scheduler, scheduler->resident);
 }
 
 static void run_grid(Scheduler *scheduler) {
@@ -238,10 +255,10 @@ static void run_grid(Scheduler *scheduler) {
         if (!launch->stirred)
             launch->idle_polls += (launch->switches - before) * STALE_SWITCH_POLLS;
 
-        if ((double)launch->idle_polls > launch->budget.scale * IDLE_POLL_LIMIT)
+        if (is_deadlocked(scheduler))
             report_spin(scheduler);
         else if (scheduler->stale_rounds >= STALE_ROUNDS_TO_DOUBLE)
-            admit(scheduler, scheduler->resident);
+            double_residents(scheduler);
         else if (!scheduler->resident || ++scheduler->rounds >= ROUNDS_TO_ADD_ONE)
             admit(scheduler, 1);
     }
@@ -252,7 +269,7 @@ static bool check_request(Scheduler *scheduler) {
     const SimLaunch *request = scheduler->launch.request;
     SimFailure *failure = scheduler->launch.failure;
     if (__builtin_mul_overflow((uint64_t)request->grid[0] * request->grid[1], request->grid[2],
-                               &scheduler->program_count))
+                               &scheduler->launch.budget.programs))
         return sim_fail(failure, SIM_ILLEGAL, "the grid is too large");
     if (request->grid[0] % kernel->cluster_size)
         return sim_fail(failure, SIM_ILLEGAL, "a grid %u programs wide does not divide into clusters of %d",
@@ -292,6 +309,8 @@ SimStatus sim_launch(const SimKernel *kernel, const SimLaunch *request, SimFailu
     arena_initialize(&scheduler.launch.arena);
     sim_collect_ranges(&scheduler.launch);
     run_grid(&scheduler);
+    if (request->work)
+        *request->work += scheduler.launch.budget.spent;
     sim_close_trace(&scheduler.launch);
     VEC_EACH(cluster, &scheduler.clusters)
         sim_unmap_stacks(*cluster);

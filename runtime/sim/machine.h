@@ -94,6 +94,7 @@ struct Thread {
     LaneMask meeting_lanes;
     uint64_t polled_address;
     uint32_t iterations;
+    BudgetLoop loops[BUDGET_LOOP_DEPTH];
 
     Time *clock; /* what it knows beyond its warp, if `has_clock` */
     bool has_clock;
@@ -151,6 +152,7 @@ struct Launch {
     FILE *trace; /* NULL unless accesses are traced */
 
     Budget budget;
+    uint64_t switched;   /* what was spent at the last switch */
     uint64_t idle_polls; /* since global memory last changed or a program ended */
     bool stirred;        /* this round did something other than repeat a poll */
 };
@@ -183,7 +185,7 @@ void sim_unmap_stacks(Cluster *cluster);
 void sim_resume(Thread *thread);
 void sim_suspend(Thread *thread);
 /* All that compiled code ever calls. */
-void sim_enter(const Site *site, uint64_t *frame);
+void sim_enter(const Site *site, uint64_t *frame, uint64_t *instructions_run);
 
 /* Waiting (sync.c) */
 
@@ -192,8 +194,8 @@ void sim_wait(Thread *thread, WaitList *list, const char *what);
 void sim_wake(WaitList *list);
 /* Comes before a read that may be part of a spin, and lets everyone else run. */
 void sim_poll(Thread *thread, uint64_t address);
-/* Comes at every backward branch. */
-void sim_iterate(Thread *thread);
+/* Comes at every backward branch. For the depth, see budget_repeat_loop. */
+void sim_iterate(Thread *thread, int depth);
 /* Waits until the live ones of `lanes` have come for the same purpose. One is told so: it acts for all of
  * `meeting_lanes`, and then calls sim_part. A meeting of the whole warp orders its shared-memory accesses. */
 bool sim_meet(Thread *thread, LaneMask lanes, const void *purpose);

@@ -104,6 +104,7 @@ static bool is_local(const Thread *thread, uint64_t address, uint32_t size) {
 Place sim_locate(Thread *thread, Space space, uint64_t address, uint32_t size, uint32_t alignment,
                  const char *what) {
     Place place = {(uint8_t *)address, size, NULL};
+    sim_budget(thread)->spent += BUDGET_PLACE_WORK;
     if (space == SPACE_SHARED || (space == SPACE_GENERIC && address < SIM_SHARED_WINDOW)) {
         place = locate_shared(thread, address, size, what);
     } else if (space == SPACE_GLOBAL || !is_local(thread, address, size)) {

@@ -33,6 +33,7 @@ void sim_print(Thread *thread, uint64_t format_address, TakeArgument *take, uint
     FILE *chosen = thread->cluster->launch->request->output, *output = chosen ? chosen : stdout;
     const char *format = sim_locate_string(thread, format_address);
     while (*format) {
+        sim_budget(thread)->spent += BUDGET_PRINT_WORK;
         size_t plain = strcspn(format, "%");
         fwrite(format, 1, plain, output);
         format += plain;

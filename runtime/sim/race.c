@@ -83,6 +83,7 @@ static void join(Time *into, const Time *from, int count) {
 }
 
 void race_join(const Cluster *cluster, Time *into, const Time *from) {
+    cluster->launch->budget.spent += cluster->clock_size / TIMES_AT_ONCE;
     join(into, from, cluster->clock_size);
 }
 
@@ -224,6 +225,7 @@ typedef struct Walk {
 
 static Walk start_walk(const Thread *thread, Place place, Stamp stamp) {
     uint32_t offset = place.bytes - place.program->shared;
+    sim_budget(thread)->spent += (uint64_t)BUDGET_RACE_WORK * (place.size / WORD_BYTES + 1);
     return (Walk){.access = {stamp.time, thread->site->index, stamp.agent, stamp.kind, 0},
                   .next = offset,
                   .end = offset + place.size};

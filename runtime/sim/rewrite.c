@@ -99,10 +99,11 @@ void sim_call(Rewriter *rewriter, Handler *handler, const void *data, int frame_
     if (rewriter->frame_words < frame_words)
         rewriter->frame_words = frame_words;
 
-    LLVMValueRef args[] = {LLVMConstInt(word_type(rewriter), (uintptr_t)site, false), rewriter->frame};
-    LLVMTypeRef parameters[] = {LLVMTypeOf(args[0]), LLVMTypeOf(args[1])};
-    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(rewriter->context), parameters, 2, false);
-    LLVMBuildCall2(rewriter->builder, type, host_pointer(rewriter, (uintptr_t)sim_enter), args, 2, "");
+    LLVMValueRef args[] = {LLVMConstInt(word_type(rewriter), (uintptr_t)site, false), rewriter->frame,
+                           rewriter->instructions_run};
+    LLVMTypeRef parameters[] = {LLVMTypeOf(args[0]), LLVMTypeOf(args[1]), LLVMTypeOf(args[2])};
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(rewriter->context), parameters, 3, false);
+    LLVMBuildCall2(rewriter->builder, type, host_pointer(rewriter, (uintptr_t)sim_enter), args, 3, "");
 }
 
 void sim_replace(Rewriter *rewriter, LLVMValueRef value) {
@@ -195,60 +196,58 @@ static bool rewrite_instruction(Rewriter *rewriter) {
     }
 }
 
-/* A branch to a block that has been seen. Every loop has one, whatever the order of its blocks. */
-typedef struct BackBranch {
-    LLVMValueRef instruction;
-    int span; /* in instructions */
-} BackBranch;
+typedef VEC(LLVMValueRef) Instructions;
 
-static void close_loop(Thread *thread) {
-    sim_budget(thread)->spent += *(const int *)thread->site->data / BUDGET_INSTRUCTIONS_PER_UNIT;
-    sim_iterate(thread);
-}
-
-/* The position of the block that the instruction branches back to, or NULL. */
-static const int *find_loop_start(LLVMValueRef instruction, const Table *block_starts) {
-    const int *start = NULL;
-    unsigned count = LLVMIsATerminatorInst(instruction) ? LLVMGetNumSuccessors(instruction) : 0;
-    for (unsigned i = 0; i < count && !start; i++)
-        start = table_get(block_starts, LLVMGetSuccessor(instruction, i));
-    return start;
-}
-
-/* A function's instructions, listed first, since rewriting adds more that must be left alone. */
-typedef struct Body {
-    VEC(BackBranch) back_branches;
-    VEC(LLVMValueRef) others;
-} Body;
-
-static Body list_body(LLVMValueRef function, Arena *arena) {
-    Body body = {0};
-    Table block_starts = {.arena = arena};
+/* They are listed first, since rewriting adds more that must be left alone. */
+static Instructions list_instructions(LLVMValueRef function, Arena *arena) {
+    Instructions all = {0};
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
-         block = LLVMGetNextBasicBlock(block)) {
-        table_set(&block_starts, block, arena_copy(arena, &body.others.count, sizeof(int)));
-        for (LLVMValueRef each = LLVMGetFirstInstruction(block); each; each = LLVMGetNextInstruction(each)) {
-            const int *start = find_loop_start(each, &block_starts);
-            if (start)
-                VEC_PUSH(arena, &body.back_branches, {each, body.others.count - *start});
-            else
-                VEC_PUSH(arena, &body.others, each);
-        }
+         block = LLVMGetNextBasicBlock(block))
+        for (LLVMValueRef each = LLVMGetFirstInstruction(block); each; each = LLVMGetNextInstruction(each))
+            VEC_PUSH(arena, &all, each);
+    return all;
+}
+
+/* What the host does with a call into a library, or as slowly, counts as many instructions. */
+static int weigh(LLVMValueRef instruction) {
+    enum { SLOW = 32 };
+    LLVMTypeRef type = LLVMTypeOf(instruction);
+    bool is_vector = LLVMGetTypeKind(type) == LLVMVectorTypeKind;
+    LLVMTypeKind kind = LLVMGetTypeKind(is_vector ? LLVMGetElementType(type) : type);
+    bool is_narrow = kind == LLVMHalfTypeKind || kind == LLVMBFloatTypeKind;
+    bool is_slow = LLVMGetInstructionOpcode(instruction) == LLVMFRem ||
+                   (is_narrow && (LLVMIsABinaryOperator(instruction) || LLVMIsAFPTruncInst(instruction))) ||
+                   (LLVMIsAIntrinsicInst(instruction) && (is_narrow || kind == LLVMDoubleTypeKind));
+    return (is_slow ? SLOW : 1) * (is_vector ? (int)LLVMGetVectorSize(type) : 1);
+}
+
+/* Each block adds its length to the count, which the next site passes on to the budget. */
+static void count_instructions(const Rewriter *rewriter, const Instructions *all) {
+    LLVMBuilderRef builder = rewriter->builder;
+    int length = 0;
+    VEC_EACH(instruction, all) {
+        length += weigh(*instruction);
+        if (!LLVMIsATerminatorInst(*instruction))
+            continue;
+        LLVMPositionBuilderBefore(builder, *instruction);
+        LLVMValueRef count = LLVMBuildLoad2(builder, word_type(rewriter), rewriter->instructions_run, "");
+        count = LLVMBuildAdd(builder, count, LLVMConstInt(word_type(rewriter), length, false), "");
+        LLVMBuildStore(builder, count, rewriter->instructions_run);
+        length = 0;
     }
-    return body;
 }
 
 static bool rewrite_function(Rewriter *rewriter, LLVMValueRef function) {
-    Body body = list_body(function, rewriter->scratch);
-    LLVMPositionBuilderBefore(rewriter->builder, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function)));
+    Instructions all = list_instructions(function, rewriter->scratch);
+    LLVMPositionBuilderBefore(rewriter->builder, all.items[0]);
     rewriter->frame = LLVMBuildAlloca(rewriter->builder, word_type(rewriter), "");
     LLVMSetAlignment(rewriter->frame, SPILL_SLOT_BYTES);
     rewriter->frame_words = 1;
-    VEC_EACH(branch, &body.back_branches) {
-        LLVMPositionBuilderBefore(rewriter->builder, rewriter->instruction = branch->instruction);
-        sim_call(rewriter, close_loop, arena_copy(&rewriter->kernel->arena, &branch->span, sizeof(int)), 0);
-    }
-    VEC_EACH(instruction, &body.others) {
+    rewriter->instructions_run = LLVMBuildAlloca(rewriter->builder, word_type(rewriter), "");
+    LLVMBuildStore(rewriter->builder, LLVMConstNull(word_type(rewriter)), rewriter->instructions_run);
+    count_instructions(rewriter, &all);
+    sim_rewrite_loops(rewriter, function);
+    VEC_EACH(instruction, &all) {
         LLVMPositionBuilderBefore(rewriter->builder, rewriter->instruction = *instruction);
         if (!rewrite_instruction(rewriter))
             return false;

@@ -20,7 +20,8 @@ struct Rewriter {
     LLVMValueRef instruction; /* the one being rewritten; the builder stands before it */
     LLVMValueRef frame;
     int frame_words;
-    Arena *scratch; /* gone once the kernel is loaded */
+    LLVMValueRef instructions_run; /* a word on the stack that counts those since the last site */
+    Arena *scratch;                /* gone once the kernel is loaded */
     Table files;
     Table programs; /* what the model made of each piece of assembly or intrinsic */
 };
@@ -30,6 +31,7 @@ bool sim_rewrite_functions(Rewriter *rewriter);
 /* Gives the GPU's result where the host would trap or differ. Returns false if the instruction needs nothing.
  */
 bool sim_rewrite_arithmetic(Rewriter *rewriter);
+void sim_rewrite_loops(Rewriter *rewriter, LLVMValueRef function);
 void sim_rewrite_access(Rewriter *rewriter);
 /* For memcpy, memmove and memset. */
 void sim_rewrite_block_access(Rewriter *rewriter, bool is_fill);

@@ -45,6 +45,7 @@ static inline bool sim_range_holds(SimRange range, uint64_t address, uint64_t si
 
 typedef enum SimFlag {
     SIM_IGNORE_RACES = 1 << 0, /* faster; a missing barrier or wait then shows only as a wrong answer */
+    SIM_UNTRACED = 1 << 1,     /* it is not the user's launch, so TCC_KERNEL_SIM_TRACE leaves it out */
 } SimFlag;
 
 typedef struct SimLaunch {
@@ -59,6 +60,7 @@ typedef struct SimLaunch {
     unsigned flags;           /* of SimFlag */
     FILE *output;             /* where the kernel prints; NULL for standard output */
     double limit_scale;       /* see budget.h */
+    uint64_t *work;           /* optional: what the launch spends is added to it */
     Interrupter *interrupter; /* optional */
 } SimLaunch;
 

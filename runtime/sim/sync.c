@@ -1,7 +1,10 @@
 /* How threads wait for each other: wait lists, polls, loops, meetings of a warp's lanes, and barriers. */
 #include "runtime/sim/race.h"
 
-enum { ITERATIONS_PER_TURN = 1 << 12 };
+/* A turn is short in work too, so that a sample of the budget's sees every thread go round. */
+enum { ITERATIONS_PER_TURN = 1 << 12, WORK_PER_TURN = 1 << 18 };
+
+enum { LAST_TIME = INT32_MAX - (1 << 28) }; /* leaves room for all that comes between two passes */
 
 const char sim_waits_for_lanes[] = "the rest of its warp";
 
@@ -36,11 +39,15 @@ void sim_poll(Thread *thread, uint64_t address) {
     yield(thread);
 }
 
-void sim_iterate(Thread *thread) {
+void sim_iterate(Thread *thread, int depth) {
     Launch *launch = thread->cluster->launch;
-    if (budget_is_overdue(&launch->budget))
-        sim_fault(thread, SIM_OVER_BUDGET, "%s", budget_describe_overdue(&launch->budget, &launch->arena));
-    if (++thread->iterations % ITERATIONS_PER_TURN)
+    const char *refusal = budget_repeat_loop(&launch->budget, thread->loops, depth, &launch->arena);
+    if (refusal)
+        sim_fault(thread, SIM_OVER_BUDGET, "%s", refusal);
+    if (thread->cluster->now > LAST_TIME)
+        sim_fault(thread, SIM_UNSUPPORTED,
+                  "this program synchronises more often than the simulator can count");
+    if (++thread->iterations % ITERATIONS_PER_TURN && launch->budget.spent - launch->switched < WORK_PER_TURN)
         return;
     launch->stirred = true;
     yield(thread);

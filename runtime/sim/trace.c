@@ -15,7 +15,7 @@ static bool report_unwritable(Launch *launch) {
 
 bool sim_open_trace(Launch *launch) {
     const char *path = getenv(variable);
-    if (!path || !*path)
+    if (!path || !*path || launch->request->flags & SIM_UNTRACED)
         return true;
     if (!(launch->trace = fopen(path, "ae")))
         return report_unwritable(launch);

@@ -668,8 +668,8 @@ def test_a_worker_is_reused_only_while_it_is_sound(bench):
     sign = f"import os; open({str(bench.folder / 'workers')!r}, 'a').write(f'{{os.getpid()}} ')\n"
     bench.write({f"neg.{i}.py": sign + template.format(deed=deed) for i, (deed, _, _) in enumerate(REUSE)})
     options = "--op", "neg", "-j1", "--max-cases", 1, "--device", "sim", "--timeout", 5, "--reuse-workers"
-    # Or on a fast machine the simulator's own limit would end the endless kernel first.
-    bench.run(*options, env={"TCC_KERNEL_PYTHON": sys.executable, "TCC_KERNEL_SIM_LIMIT_SCALE": "1000"})
+    # Or the simulator's own limit would end the endless kernel first.
+    bench.run(*options, env={"TCC_KERNEL_PYTHON": sys.executable, "TCC_KERNEL_SIM_LIMIT_SCALE": "inf"})
     assert bench.verdicts() == [verdict for _, verdict, _ in REUSE]
     workers = (bench.folder / "workers").read_text().split()
     assert [a == b for a, b in itertools.pairwise(workers)] == [is_kept for _, _, is_kept in REUSE[:-1]]

@@ -37,3 +37,14 @@ def test_reports_what_is_marked(tcc, words, markers):
     for line, kind, text in markers:
         assert text in (messages if kind == "says" else reported[line, kind]), messages
     assert markers or not messages
+
+
+def test_the_checkers_own_launches_are_not_traced(tcc, tmp_path):
+    def trace(*words):
+        path = tmp_path / f"trace{len(words)}.csv"
+        arrays = ["x=ones:fp32:128", "out=zeros:i32:1", "n=128"]
+        kernel = [HERE / "undefined.tk", "--kernel=through_a_library_function", "--grid=1", "--device=sim"]
+        tcc("run", *kernel, *arrays, *words, env={"TCC_KERNEL_SIM_TRACE": path})
+        return len(path.read_text().splitlines())
+
+    assert trace("--check") == trace()

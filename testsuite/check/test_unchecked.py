@@ -1,6 +1,7 @@
-"""Without --check, the simulator still stops at a wild access, with its line."""
+"""Without --check, the simulator still stops at a wild access, with its line, and at a deadlock."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -71,3 +72,10 @@ def test_copy_engines_and_buffers_stop_too(tcc, tmp_path, target, short, line):
     arrays = [f"{name}=ones:fp16:{size - 64 * (name == short)}" for name, size in sizes.items()]
     done = tcc("run", path, "--device", f"sim:{target}", "--grid", 1, *arrays, "K=256", status=1)
     assert re.search(rf"wild.tk:{line}:\d+: error: out-of-bounds", done.stderr), done.stderr
+
+
+@pytest.mark.slow
+def test_a_barrier_for_more_programs_than_fit_is_a_deadlock(tcc):
+    words = ["--kernel=barrier_for_more_than_fit", "--grid=5000", "--device=sim", "count=zeros:i32:1"]
+    done = tcc("run", Path(__file__).with_name("races.tk"), *words, status=1)
+    assert re.search("deadlock: .* more programs do not fit at once", done.stderr), done.stderr

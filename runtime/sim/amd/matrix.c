@@ -196,6 +196,8 @@ static void run_product(Thread *leader, const AmdCall *call) {
     gather(leader, call, sums, m->sums);
     const MatrixForm *form = call->op->matrix;
     budget_multiply_matrices(sim_budget(leader), form->side, form->side, form->depth);
+    if (form->sums == ELEMENT_F64)
+        sim_budget(leader)->spent += (uint64_t)form->side * form->side * form->depth * BUDGET_ELEMENT_WORK;
     multiply(form, m);
     scatter(leader, call, sums, m);
 }

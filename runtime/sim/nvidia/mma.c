@@ -143,6 +143,7 @@ Product *product_start(Thread *thread, const PtxInstruction *in, int rows) {
 }
 
 static void multiply_doubles(Warp *warp, const PtxInstruction *in) {
+    sim_budget(warp->threads)->spent += (uint64_t)in->m * in->n * in->k * BUDGET_PTX_WORK;
     uint64_t results[PTX_LANES][QUAD];
     for (int lane = 0; lane < PTX_LANES; lane++) {
         for (int i = 0; i < in->operands[0].count; i++) {

@@ -22,6 +22,7 @@ static void run_call(Thread *thread) {
     ThreadState *state = thread_state(thread);
     for (state->next_instruction = 0; state->next_instruction < call->program->instructions.count;) {
         const PtxInstruction *in = &call->program->instructions.items[state->next_instruction++];
+        sim_budget(thread)->spent += BUDGET_PTX_WORK;
         if (ptx_value(thread, &in->guard) & 1)
             in->op->run(thread, in);
     }

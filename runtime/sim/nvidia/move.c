@@ -72,7 +72,7 @@ static void run_set(Thread *thread, const PtxInstruction *in) {
 
 static void run_branch(Thread *thread, const PtxInstruction *in) {
     if (in->target < thread_state(thread)->next_instruction)
-        sim_iterate(thread);
+        sim_iterate(thread, 0);
     thread_state(thread)->next_instruction = in->target;
 }
 
