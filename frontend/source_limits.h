@@ -12,7 +12,7 @@ enum {
     LIMIT_TREE_DEPTH = 1000, /* each link of `a + b + c` or of an `elif` chain is a level */
     LIMIT_LOOK_UPS = 48,     /* imports and conditions that finding one name goes through */
 
-    LIMIT_OPS = 100000,
+    LIMIT_OPS = 60000,
     LIMIT_STEPS = 2000000,
     LIMIT_MEMORY_BYTES = 256 << 20, /* of values, and of the trees of imported files */
     LIMIT_ITEMS = 65536,            /* of a tuple, a string or an unrolled loop */

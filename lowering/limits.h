@@ -5,7 +5,7 @@
 #include "ir/ir.h"
 #include "lowering/target.h"
 
-enum { MAX_LENGTH = 20000 };
+enum { MAX_LENGTH = 15000 };
 
 /* Of block IR: its operations, weighted so that the time of planning follows the count. */
 int64_t limits_length(const Ir *ir);

@@ -9,6 +9,7 @@ after every attempt at planning, so the slowest size is the largest that no earl
 
 import argparse
 import fnmatch
+import sys
 from collections.abc import Callable
 
 from compile_scaling import KERNELS, Cost, measure, parse_options
@@ -27,11 +28,13 @@ def try_sizes(options: argparse.Namespace, size: int, write: Callable[[int], str
     costs = {}
 
     def is_planned(size: int) -> bool:
-        costs[size] = measure(options, write(size) + TOO_LARGE, "ptx")
+        costs[size] = measure(options, write(size) + TOO_LARGE, "llvm")
         return "shared memory" in costs[size].failure
 
     while is_planned(size):
         size *= 2
+    if len(costs) == 1:
+        sys.exit(f"the usual size was not planned: {costs[size].failure}")
     step = size // 2
     for _ in range(BISECTIONS):
         step //= 2

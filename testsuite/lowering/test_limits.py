@@ -41,7 +41,7 @@ SQUARE = (
 TOO_LARGE = {
     "operations": (
         repeated(10000, "s = n", "s = s * s + n", "tl.store(p, s)"),
-        "operations once it is simplified and weighted, and the limit is 20000; use `range`",
+        "operations once it is simplified and weighted, and the limit is 15000; use `range`",
     ),
     "elements": (
         "i = tl.arange(0, 2**20)\ntl.store(p + i, i)",
@@ -82,7 +82,7 @@ def test_more_warps_are_a_remedy(run):
     assert "tt.store" in run(TOO_LARGE["elements"][0], COMMANDS[0], "--num-warps=8").stdout
 
 
-@pytest.mark.parametrize(("length", "stages"), [(0, 3), (9000, 1)])
+@pytest.mark.parametrize(("length", "stages"), [(0, 3), (7000, 1)])
 def test_a_long_kernel_gives_up_its_stages_at_once(run, length, stages):
     product = (
         f"{SQUARE}\n"
@@ -103,7 +103,7 @@ def test_deeply_nested_loops(run):
 
 @pytest.mark.slow
 def test_a_chain_that_llvm_recurses_along(run):
-    chain = repeated(5000, "s = k", "s += n ^ j", "tl.store(p + s + tl.arange(0, 128), 1)")
+    chain = repeated(4900, "s = k", "s += n ^ j", "tl.store(p + s + tl.arange(0, 128), 1)")
     assert "st.global" in run("for k in range(n):\n" + indent(chain, " "), ["compile"]).stdout
 
 
