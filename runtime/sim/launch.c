@@ -9,12 +9,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
-    STALE_ROUNDS_TO_DOUBLE = 4, /* rounds that only repeat polls */
-    ROUNDS_TO_ADD_ONE = 256,    /* rounds of any kind in which no program ends */
-    STALE_SWITCH_POLLS = 16,    /* what a switch counts as in a round that only repeats polls */
-    SWITCHES_TO_ASK = 64,       /* the interrupter */
+    STALE_ROUNDS_TO_GROW = 4, /* rounds that only repeat polls */
+    GROWTH = 6,               /* of the residents after those */
+    EXTRA_TURNS = 256,        /* in such a round; far fewer than a loop's passes that count as other work */
+    ROUNDS_TO_ADD_ONE = 256,  /* rounds of any kind in which no program ends */
+    STALE_SWITCH_POLLS = 16,  /* what a switch counts as in a round that only repeats polls */
+    SWITCHES_TO_ASK = 64,     /* the interrupter */
     IDLE_POLL_LIMIT = 1 << 26,
 };
 
@@ -123,6 +126,11 @@ static void admit(Scheduler *scheduler, int count) {
 /* A warp runs as far as it can, which puts warps as far out of step as they can be. */
 static void run_warp(Launch *launch, Warp *warp) {
     bool upward = next_random(launch) & 1;
+    /* With many programs resident, no stack is still cached when its turn comes again. */
+    EACH_LANE(lane, warp->ready) {
+        __builtin_prefetch(warp->threads[lane].fiber);
+        __builtin_prefetch(warp->threads[lane].frame);
+    }
     while (warp->ready && launch->failure->status == SIM_OK) {
         int lane = upward ? __builtin_ctzll(warp->ready) : SIM_MAX_LANES - 1 - __builtin_clzll(warp->ready);
         if (++launch->switches % SWITCHES_TO_ASK == 0 && interrupter_wants_stop(launch->request->interrupter))
@@ -216,6 +224,18 @@ static void run_round(Scheduler *scheduler) {
     scheduler->resident = kept;
 }
 
+/* A wait may give up after some tries. Among many residents none would get that far before it looked like a
+ * deadlock, so the oldest has more turns. */
+static void favor_oldest(Scheduler *scheduler) {
+    Launch *launch = &scheduler->launch;
+    Cluster *oldest = scheduler->clusters.items[0];
+    int turns = MIN(scheduler->resident - 1, EXTRA_TURNS);
+    for (int i = 0; i < turns && !launch->stirred && launch->failure->status == SIM_OK; i++) {
+        take_turn(oldest);
+        launch->stirred |= !oldest->live_threads;
+    }
+}
+
 static void report_spin(Scheduler *scheduler) {
     const Thread *thread = first_yielded(scheduler->clusters.items[0]);
     uint64_t unstarted = count_unstarted(scheduler);
@@ -227,19 +247,21 @@ static void report_spin(Scheduler *scheduler) {
               remark);
 }
 
-/* A long wait is called a deadlock before the budget would take it for an endless loop. */
+/* A long wait is called a deadlock before the budget would take it for an endless loop, and sooner if the
+ * machine is full, whose rounds are slow. */
 static bool is_deadlocked(const Scheduler *scheduler) {
     const Budget *budget = &scheduler->launch.budget;
     return (double)scheduler->launch.idle_polls > budget->scale * IDLE_POLL_LIMIT ||
-           (scheduler->stale_rounds >= STALE_ROUNDS_TO_DOUBLE - 1 && !can_admit(scheduler) &&
-            budget->spent - budget->advanced > budget->standstill_work / 2);
+           (scheduler->stale_rounds >= STALE_ROUNDS_TO_GROW - 1 && !can_admit(scheduler) &&
+            budget->spent - budget->advanced >
+                budget->standstill_work / (count_unstarted(scheduler) ? 4 : 2));
 }
 
 /* What they waited for may be among the new ones. */
-static void double_residents(Scheduler *scheduler) {
+static void grow_residents(Scheduler *scheduler) {
     if (can_admit(scheduler))
         budget_renew(&scheduler->launch.budget);
-    admit(scheduler, scheduler->resident);
+    admit(scheduler, scheduler->resident * (GROWTH - 1));
 }
 
 static void run_grid(Scheduler *scheduler) {
@@ -249,6 +271,7 @@ static void run_grid(Scheduler *scheduler) {
         uint64_t before = launch->switches;
         launch->stirred = false;
         run_round(scheduler);
+        favor_oldest(scheduler);
         if (launch->failure->status != SIM_OK)
             return;
         scheduler->stale_rounds = launch->stirred ? 0 : scheduler->stale_rounds + 1;
@@ -257,8 +280,8 @@ static void run_grid(Scheduler *scheduler) {
 
         if (is_deadlocked(scheduler))
             report_spin(scheduler);
-        else if (scheduler->stale_rounds >= STALE_ROUNDS_TO_DOUBLE)
-            double_residents(scheduler);
+        else if (scheduler->stale_rounds >= STALE_ROUNDS_TO_GROW)
+            grow_residents(scheduler);
         else if (!scheduler->resident || ++scheduler->rounds >= ROUNDS_TO_ADD_ONE)
             admit(scheduler, 1);
     }

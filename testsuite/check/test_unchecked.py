@@ -75,7 +75,30 @@ def test_copy_engines_and_buffers_stop_too(tcc, tmp_path, target, short, line):
 
 
 @pytest.mark.slow
-def test_a_barrier_for_more_programs_than_fit_is_a_deadlock(tcc):
-    words = ["--kernel=barrier_for_more_than_fit", "--grid=5000", "--device=sim", "count=zeros:i32:1"]
-    done = tcc("run", Path(__file__).with_name("races.tk"), *words, status=1)
-    assert re.search("deadlock: .* more programs do not fit at once", done.stderr), done.stderr
+@pytest.mark.parametrize(("target", "warps"), [("sm_90", 1), ("sm_90", 4), ("gfx942", 1)])
+def test_a_barrier_holds_all_programs_that_fit_and_no_more(tcc, target, warps):
+    fit = 135168 // (warps * (64 if target == "gfx942" else 32))
+    command = ["run", Path(__file__).with_name("races.tk"), "--kernel=barrier_for_more_than_fit"]
+    command += [f"--device=sim:{target}", f"--num-warps={warps}", "count=zeros:i32:1"]
+    assert tcc(*command, f"--grid={fit}", "--print=count").stdout.split()[-1] == f"[{fit}]"
+    done = tcc(*command, f"--grid={fit + 7}", status=1)
+    assert re.search("deadlock: .* 7 more programs do not fit at once", done.stderr), done.stderr
+
+
+GIVES_UP = """import triton
+import triton.language as tl
+
+@triton.jit
+def kernel(flag, tries):
+    spins = 0
+    while (tl.load(flag, volatile=True) == 0) & (spins < tries):
+        spins += 1
+    tl.atomic_xchg(flag, 1)
+"""
+
+
+def test_a_wait_that_gives_up_is_no_deadlock_in_a_large_grid(tcc, tmp_path):
+    path = tmp_path / "waits.tk"
+    path.write_text(GIVES_UP)
+    done = tcc("run", path, "--grid=5000", "--device=sim", "flag=zeros:i32:1", "tries=200", "--print=flag")
+    assert done.stdout.split()[-1] == "[1]"
