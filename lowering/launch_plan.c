@@ -1,6 +1,6 @@
-/* Evaluates a launch plan on the host, in interval arithmetic. This runs at every launch. */
+/* Evaluates a launch plan on the host, in interval arithmetic. This runs at every launch.
+ * Emitted C holds a copy of this file, so it uses nothing of the project's but its own header. */
 #include "lowering/launch_plan.h"
-#include "ir/integers.h"
 
 #include <sys/param.h>
 
@@ -51,6 +51,10 @@ static bool combine(PlanOp op, Range x, Range y, Range *out) {
         *out = op == PLAN_DIVIDE ? divide(x, y) : remainder_of(x, y);
         return true;
     }
+}
+
+static int64_t sign_extend(uint64_t value, int bits) {
+    return (int64_t)(value << (64 - bits)) >> (64 - bits);
 }
 
 static bool evaluate_nodes(const LaunchPlan *plan, const uint64_t *arguments, const uint32_t grid[3],
